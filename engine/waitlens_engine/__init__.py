@@ -1,0 +1,1 @@
+"""Text in, findings out. `session.Session` is the way in."""

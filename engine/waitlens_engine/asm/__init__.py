@@ -1,0 +1,1 @@
+"""Reads assembly as the assembler does, into a `program.Program`."""

@@ -1,0 +1,124 @@
+"""Assembly with its macros expanded and its symbols evaluated: what the reader hands on.
+
+A program is a row of passages. A passage whose text and inputs did not change is the same object
+in the next version, wherever it has moved, so later stages can keep their work by its identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from waitlens_engine.findings import Finding
+from waitlens_engine.source import Span
+
+
+class Address(NamedTuple):
+    """An expression over labels: `label - anchor + addend`, or `label@relocation + addend`."""
+
+    label: str
+    anchor: str = ""
+    addend: int = 0
+    relocation: str = ""
+    """Such as `rel32@lo`; or `lo` and `hi` for `(…) & 0xffffffff` and `(…) >> 32`."""
+
+
+class Operand(NamedTuple):
+    """Modifiers are operands too, and `-v1`, `|v1|` and `sext(v1)` are just their register."""
+
+    text: str
+    """Evaluated, in the assembler's plain spelling: `v[4:7]`, `offset:16`."""
+    registers: int = 0
+    """A set in the sense of `registers`; of all its members, for a list in brackets."""
+    value: int | None = None
+    """Of a constant, or of the only argument of a modifier: `offset:16`, `vmcnt(2)`."""
+    name: str = ""
+    """In lower case, of a keyword (`off`, `null`, `glc`) or a modifier (`offset`, `hwreg`)."""
+    arguments: tuple[int | str, ...] = ()
+    """Of a modifier: `th:TH_LOAD_NT`, `op_sel:[0,1]`, `hwreg(HW_REG_MODE, 0, 2)`."""
+    address: Address | None = None
+    members: tuple[int, ...] = ()
+    """The registers of each member of a list in brackets."""
+
+
+class Frame(NamedTuple):
+    """One level of expansion: the line of a macro, repeat or include that a statement came from."""
+
+    kind: str
+    """`macro`, `repeat` or `include`."""
+    name: str
+    iteration: int
+    """Of a repeat, from 1."""
+    source: object
+    """Only the reader knows its meaning: ask `Program.spans`."""
+
+
+class Statement:
+    """One instruction. A dual one, `a :: b`, carries its second half in `dual`."""
+
+    __slots__ = ("dual", "frames", "line", "mnemonic", "operands")
+
+    def __init__(
+        self,
+        mnemonic: str,
+        operands: tuple[Operand, ...],
+        line: int,
+        frames: tuple[Frame, ...] = (),
+        dual: Statement | None = None,
+    ) -> None:
+        self.mnemonic = mnemonic
+        """In lower case, as written otherwise. `GAP` stands for code that could not be read."""
+        self.operands = operands
+        self.line = line
+        """Of the outermost call, counted from its passage's first line."""
+        self.frames = frames
+        """Outermost first."""
+        self.dual = dual
+
+
+GAP = "<unread>"
+
+
+class Passage:
+    """Statements that follow each other in one section, with labels only before the first."""
+
+    __slots__ = ("labels", "section", "statements")
+
+    def __init__(self, section: str, labels: tuple[str, ...], statements: list[Statement]) -> None:
+        self.section = section
+        self.labels = labels
+        """Unique in the program: a numeric local label gets a name for each definition."""
+        self.statements = statements
+
+
+class Program(Protocol):
+    """It never changes once it is read."""
+
+    passages: Sequence[Passage]
+    """Those of code sections, in the order of the text."""
+    findings: Sequence[Finding]
+    """`syntax-error` and `not-analysed`."""
+    includes: frozenset[str]
+    functions: Mapping[str, bool]
+    """Labels declared global or as functions, and whether each is declared as a kernel."""
+    wave_size: int | None
+    """If a directive or the metadata states it."""
+
+    def span(self, passage: Passage, statement: Statement, operand: int | None = None) -> Span:
+        """Where a finding stands: at the outermost macro call, or else the statement's own line."""
+
+    def spans(self, passage: Passage, statement: Statement) -> Sequence[Span]:
+        """The statement's line in the root file, then its line in each of its frames."""
+
+    def label_span(self, label: str) -> Span: ...
+
+    def text(self, path: str, line: int) -> str:
+        """A source line as it is written."""
+
+    def statements_at(self, path: str, first: int, stop: int) -> list[tuple[Passage, Statement]]:
+        """All that have one of their `spans` on these lines, in the program's order."""
+
+    def statement_after(
+        self, passage: Passage, statement: Statement, distance: int
+    ) -> tuple[Passage, Statement] | None:
+        """The one that starts this many bytes from this one's end; None if that is not known."""

@@ -1,0 +1,1 @@
+"""The hardware verdict: can any path touch data before it has arrived?"""
