@@ -1,0 +1,1 @@
+"""The compiled tree-sitter grammars: `amdgpu_asm.language()` and `amdgpu_mir.language()`."""
