@@ -1,0 +1,50 @@
+"""Where `waitlens` starts. Each command is a module, loaded only when it is asked for."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from waitlens_server.cli.arguments import parse
+from waitlens_server.cli.terminal import COULD_NOT_RUN, CommandError, complain
+from waitlens_server.settings import SettingsError
+
+# What a shell reports for SIGINT and SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        status = _run(sys.argv[1:] if words is None else words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more at exit, and would print the failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (CommandError, SettingsError, OSError) as error:
+        complain(error)
+        return COULD_NOT_RUN
+    return status
+
+
+def _run(words: Sequence[str]) -> int:
+    arguments = parse(words)
+    if arguments.command == "server":
+        from waitlens_server.lsp.server import serve
+
+        serve()
+        return 0
+    # A one-shot run frees little, so looking for cycles as it goes only costs time.
+    gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Lines of the input go out with the bytes and the ends that they came with.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    status: int = import_module(f"waitlens_server.cli.{arguments.command}").run(arguments)
+    gc.freeze()
+    return status

@@ -1,0 +1,121 @@
+"""Checking one file, and fixing it if asked."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from waitlens_engine.findings import Finding
+from waitlens_engine.source import split_lines
+from waitlens_engine.view import Analysis
+from waitlens_server.cli.document import STDIN, Document
+from waitlens_server.cli.terminal import CommandError, cause_of
+from waitlens_server.rules import Rules
+from waitlens_server.settings import SettingsError
+
+
+class Report(NamedTuple):
+    """All that is left of a file's check. It can cross between processes."""
+
+    path: str
+    failure: str = ""
+    """Why the file could not be checked."""
+    findings: Sequence[Finding] = ()
+    selected: frozenset[str] = frozenset()
+    """The codes that were asked for by name."""
+    source: Mapping[tuple[str, int], str] = {}
+    """The lines that findings point at, by path and number."""
+    includes: frozenset[str] = frozenset()
+    """As real paths."""
+    is_foreign: bool = False
+    """It is for another architecture."""
+    is_code_object: bool = False
+    guessed_target: str = ""
+    fixed: int = 0
+    """How many findings the fixes took away."""
+    output: str = ""
+    """The diff for `--diff`, or the fixed text of standard input."""
+
+
+def check_file(path: str, arguments: Namespace) -> Report:
+    try:
+        return _check(Document(path, arguments), arguments)
+    except (OSError, CommandError, SettingsError) as error:
+        return Report(path, failure=cause_of(error))
+
+
+def _check(document: Document, arguments: Namespace) -> Report:
+    select = None if arguments.select is None else frozenset(arguments.select)
+    rules = document.rules.overridden_by(Rules(select, frozenset(arguments.ignore or ())))
+    found = _report(document, document.analyze(), rules)
+    if not (arguments.fix or arguments.diff) or document.is_code_object:
+        return found
+    before = document.text
+    _fix(document, rules, arguments.unsafe_fixes)
+    if document.text != before:
+        left = _report(document, document.analyze(), rules)
+        _refuse_if_worse(found, left)
+        found = left._replace(fixed=_taken_away(found.findings, left.findings))
+    if arguments.diff:
+        from waitlens_server.cli.diff import diff
+
+        return found._replace(output=diff(document.path, before, document.text))
+    if document.path == STDIN:
+        return found._replace(output=document.text)
+    if document.text != before:
+        document.save()
+    return found
+
+
+def _fix(document: Document, rules: Rules, unsafe: bool) -> None:
+    try:
+        edits = document.session.fixes(document.lines, document.options, rules.wants, unsafe)
+    except Exception as error:
+        raise CommandError(f"{document.path}: not fixed, as waitlens failed: {error!r}") from error
+    document.apply(edits)
+
+
+def _refuse_if_worse(before: Report, after: Report) -> None:
+    errors = {finding.code for finding in after.findings if finding.severity == "error"}
+    for code in sorted(errors - {finding.code for finding in before.findings}):
+        raise CommandError(f"{before.path}: not fixed, as the fixes would cause a {code}")
+
+
+def _taken_away(before: Sequence[Finding], after: Sequence[Finding]) -> int:
+    from collections import Counter
+
+    gone = Counter(finding.code for finding in before) - Counter(finding.code for finding in after)
+    return max(1, gone.total())
+
+
+def _report(document: Document, analysis: Analysis, rules: Rules) -> Report:
+    findings = [finding for finding in analysis.findings if rules.wants(finding.code)]
+    findings.sort(key=lambda finding: (finding.span.path != document.path, finding.span))
+    guesses = [choice for choice in analysis.targets if choice.is_guess]
+    return Report(
+        document.path,
+        findings=findings,
+        selected=rules.select or frozenset(),
+        source=_source_of(findings, document),
+        includes=frozenset(map(os.path.realpath, analysis.includes)),
+        is_foreign=analysis.language == "other" and not analysis.findings,
+        is_code_object=document.is_code_object,
+        guessed_target=", ".join(f"{each.target.name} from {each.origin}" for each in guesses),
+    )
+
+
+def _source_of(findings: Sequence[Finding], document: Document) -> dict[tuple[str, int], str]:
+    spans = [finding.span for finding in findings]
+    spans += [related.span for finding in findings for related in finding.related]
+    files = {document.path: document.lines}
+    for path in {span.path for span in spans} - {document.path}:
+        with suppress(OSError):
+            files[path] = split_lines(document.host.read(path))
+    return {
+        (path, line): files[path][line]
+        for path, line, _, _ in spans
+        if line < len(files.get(path, ()))
+    }
