@@ -7,8 +7,9 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
+from waitlens_engine.findings import finding
 from waitlens_engine.session import Session
-from waitlens_engine.source import Edit, edit_text, split_lines
+from waitlens_engine.source import Edit, Span, edit_text, split_lines
 from waitlens_engine.view import Analysis
 from waitlens_server.cli.arguments import with_flags
 from waitlens_server.cli.terminal import CommandError
@@ -17,6 +18,7 @@ from waitlens_server.settings import settings_for
 
 STDIN = "<stdin>"
 _BOM = "\ufeff"
+_CODE_OBJECT_MAGIC = (b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
 
 
 class Document:
@@ -27,11 +29,10 @@ class Document:
         self.options = with_flags(settings.options, arguments)
         self.rules = settings.rules
         content = _read_stdin() if path == "-" else read_bytes(path)
-        self.is_code_object = content.startswith((b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"))
+        self.is_code_object = content.startswith(_CODE_OBJECT_MAGIC)
+        self._unread = ""
         if self.is_code_object:
-            from waitlens_server.cli.code_object import listing_of
-
-            self.text = listing_of(self.path, content, self.host)
+            self.text = self._listing(content)
         elif b"\0" in content:
             raise CommandError(f"{self.path}: holds NUL bytes, so it is not UTF-8 text")
         else:
@@ -41,6 +42,10 @@ class Document:
         self.session = Session(self.path, self.host, self.language)
 
     def analyze(self) -> Analysis:
+        if self._unread:
+            unread = Analysis()
+            unread.findings = [finding(Span(self.path, 0, 0, 0), "not-analysed", self._unread)]
+            return unread
         return self.session.analyze(self.lines, self.options)
 
     def apply(self, edits: Sequence[Edit]) -> None:
@@ -66,6 +71,15 @@ class Document:
                 os.fsync(file.fileno())
             shutil.copymode(path, draft)
             os.replace(draft, path)
+
+    def _listing(self, content: bytes) -> str:
+        from waitlens_server.cli.code_object import UnreadError, listing_of
+
+        try:
+            return listing_of(content, self.host, self.options.mcpu)
+        except UnreadError as error:
+            self._unread = str(error)
+            return ""
 
 
 def _read_stdin() -> bytes:

@@ -38,8 +38,7 @@ def _run(words: Sequence[str]) -> int:
     if arguments.command == "server":
         from waitlens_server.lsp.server import serve
 
-        serve()
-        return 0
+        return serve()
     # A one-shot run frees little, so looking for cycles as it goes only costs time.
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):

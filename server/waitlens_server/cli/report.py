@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class Report(NamedTuple):
     includes: frozenset[str] = frozenset()
     """As real paths."""
     is_foreign: bool = False
-    """It is for another architecture."""
+    """It holds no AMDGPU code."""
     is_code_object: bool = False
     guessed_target: str = ""
     fixed: int = 0
@@ -40,25 +41,35 @@ class Report(NamedTuple):
     """The diff for `--diff`, or the fixed text of standard input."""
 
 
-def check_file(path: str, arguments: Namespace) -> Report:
+def is_serious(finding: Finding) -> bool:
+    return finding.severity in ("error", "warning")
+
+
+def is_shown(finding: Finding, report: Report) -> bool:
+    """Output for people leaves out the hints and notes that were not asked for."""
+    return is_serious(finding) or finding.code in report.selected
+
+
+def check_file(path: str, arguments: Namespace, fix: bool) -> Report:
     try:
-        return _check(Document(path, arguments), arguments)
+        return _check(Document(path, arguments), arguments, fix)
     except (OSError, CommandError, SettingsError) as error:
         return Report(path, failure=cause_of(error))
 
 
-def _check(document: Document, arguments: Namespace) -> Report:
+def _check(document: Document, arguments: Namespace, fix: bool) -> Report:
     select = None if arguments.select is None else frozenset(arguments.select)
     rules = document.rules.overridden_by(Rules(select, frozenset(arguments.ignore or ())))
     found = _report(document, document.analyze(), rules)
-    if not (arguments.fix or arguments.diff) or document.is_code_object:
+    if not fix or document.is_code_object:
         return found
     before = document.text
     _fix(document, rules, arguments.unsafe_fixes)
     if document.text != before:
         left = _report(document, document.analyze(), rules)
         _refuse_if_worse(found, left)
-        found = left._replace(fixed=_taken_away(found.findings, left.findings))
+        fixed = _taken_away(found.findings, left.findings)
+        found = (found if arguments.diff else left)._replace(fixed=fixed)
     if arguments.diff:
         from waitlens_server.cli.diff import diff
 
@@ -85,8 +96,6 @@ def _refuse_if_worse(before: Report, after: Report) -> None:
 
 
 def _taken_away(before: Sequence[Finding], after: Sequence[Finding]) -> int:
-    from collections import Counter
-
     gone = Counter(finding.code for finding in before) - Counter(finding.code for finding in after)
     return max(1, gone.total())
 

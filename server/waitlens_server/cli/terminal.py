@@ -31,12 +31,15 @@ class Palette:
     """Colours text for one stream, by the conventions of no-color.org and force-color.org."""
 
     def __init__(self, stream: TextIO) -> None:
-        is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
-        is_wanted = is_terminal or bool(os.environ.get("FORCE_COLOR"))
+        is_wanted = is_terminal(stream) or bool(os.environ.get("FORCE_COLOR"))
         self.is_on = is_wanted and not os.environ.get("NO_COLOR")
 
     def __call__(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.is_on and style and text else text
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def printable(text: str) -> str:
@@ -55,5 +58,5 @@ def cause_of(error: Exception | str) -> str:
     return str(error)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun if number == 1 else noun + 's'}"

@@ -1,0 +1,153 @@
+"""The bars of a timeline: from each operation to the wait that retires it, and on to its use."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from waitlens_engine.counters import Counter
+from waitlens_engine.view import Analysis, Operation, Step
+from waitlens_server.timeline.rows import Row
+
+End: TypeAlias = Literal["issue", "wait", "hazard", "use", "open"]
+"""What a stroke starts or stops at. It is open where its path goes on in another row."""
+
+_LONGEST_SLACK = 24
+"""In rows. A use that is further from its wait is marked alone, which frees the track."""
+_JUMP = re.compile(r"(?i)s_(c?branch|set_?pc|swap_?pc|call|endpgm)|si_(call|return)")
+
+
+class Stroke(NamedTuple):
+    """A bar, or the slack that follows it until the result is used."""
+
+    operation: Operation
+    first: int
+    last: int
+    start: End
+    stop: End
+    track: int = 0
+
+
+class Lane(NamedTuple):
+    counter: Counter
+    name: str
+    tracks: int
+    strokes: Sequence[Stroke]
+
+
+def lanes_of(rows: Sequence[Row], analysis: Analysis, path: str) -> list[Lane]:
+    """Also tells the rows what they are the first use of."""
+    steps = [row.step for row in rows if row.step]
+    sweep = _Sweep(rows, analysis, path)
+    uses = _Uses(rows, analysis, path)
+    return [
+        _lane(counter, steps[0].target.counter_names[counter], uses.chains(bars))
+        for counter, bars in sorted(sweep.bars().items())
+    ]
+
+
+class _Sweep:
+    """Walks down the rows. Wherever control can arrive from elsewhere, it asks the analysis."""
+
+    def __init__(self, rows: Sequence[Row], analysis: Analysis, path: str) -> None:
+        self._rows, self._analysis, self._path = rows, analysis, path
+        self._open: dict[tuple[Counter, int], Stroke] = {}
+        self._done: dict[Counter, list[Stroke]] = {}
+
+    def bars(self) -> dict[Counter, list[Stroke]]:
+        is_unsure, previous, last_step = True, -1, 0
+        for index, row in enumerate(self._rows):
+            if row.step is None:
+                is_unsure = True
+                continue
+            # The analysis answers only for the first instruction of a line, and of a repeat.
+            if is_unsure and row.line > previous:
+                self._catch_up(row.line, last_step, min(index, last_step + 1))
+                is_unsure = False
+            self._pass(index, row, row.step)
+            is_unsure |= bool(row.faults or _JUMP.match(row.text)) or self._overflows(row.step)
+            previous, last_step = max(previous, row.line), index
+        for key in list(self._open):
+            self._close(key, len(self._rows) - 1, "open")
+        return self._done
+
+    def _catch_up(self, line: int, last: int, first: int) -> None:
+        pending = {
+            (each.counter, each.operation.key): each.operation
+            for counter in self._analysis.in_flight(self._path, line)
+            for each in counter.pending
+        }
+        for key in [key for key in self._open if key not in pending]:
+            self._close(key, last, "open")
+        for key, operation in pending.items():
+            self._open.setdefault(key, Stroke(operation, first, first, "open", "open"))
+
+    def _pass(self, index: int, row: Row, step: Step) -> None:
+        for pendings, end in ((step.touches, "hazard"), (step.retires, "wait")):
+            for each in pendings:
+                key = each.counter, each.operation.key
+                self._open.setdefault(key, Stroke(each.operation, index, index, "open", "open"))
+                self._close(key, index, end)
+        for level in step.raises if step.operation else ():
+            key = level.counter, step.operation.key
+            if key in self._open:
+                # It comes round a loop to its own instruction.
+                self._close(key, max(index - 1, self._open[key].first), "open")
+            self._open[key] = Stroke(step.operation, index, index, "issue", "open")
+
+    def _overflows(self, step: Step) -> bool:
+        """Operations can finish with no wait, as when a full counter stalls the next."""
+        return any(
+            sum(counter == level.counter for counter, _ in self._open) > level.most
+            for level in step.raises
+        )
+
+    def _close(self, key: tuple[Counter, int], last: int, stop: End) -> None:
+        bar = self._open.pop(key)._replace(last=last, stop=stop)
+        self._done.setdefault(key[0], []).append(bar)
+
+
+class _Uses:
+    def __init__(self, rows: Sequence[Row], analysis: Analysis, path: str) -> None:
+        self._rows, self._analysis = rows, analysis
+        self._rows_at: dict[tuple[str, int], list[int]] = {}
+        for index, row in enumerate(rows):
+            if row.step and row.step.wait is None:
+                self._rows_at.setdefault((path, row.line), []).append(index)
+
+    def chains(self, bars: Iterable[Stroke]) -> Iterator[list[Stroke]]:
+        """The strokes that share a track: each bar, with its slack if its use is near."""
+        marked: set[tuple[int, int]] = set()
+        for bar in bars:
+            use = self._next_use(bar) if bar.stop == "wait" else None
+            if use is None or (bar.operation.key, use) in marked:
+                yield [bar]
+                continue
+            marked.add((bar.operation.key, use))
+            self._rows[use].first_use_of.append(bar.operation)
+            if use - bar.last <= _LONGEST_SLACK:
+                yield [bar, Stroke(bar.operation, bar.last, use, "wait", "use")]
+            else:
+                yield from ([bar], [Stroke(bar.operation, use, use, "use", "use")])
+
+    def _next_use(self, bar: Stroke) -> int | None:
+        later = []
+        for span in self._analysis.first_uses(bar.operation):
+            indices = self._rows_at.get((span.path, span.line), [])
+            position = bisect_left(indices, bar.last + 1)
+            later += indices[position : position + 1]
+        return min(later, default=None)
+
+
+def _lane(counter: Counter, name: str, chains: Iterable[list[Stroke]]) -> Lane:
+    """Each chain takes the leftmost track that is free."""
+    busy_until: list[int] = []
+    strokes = []
+    for chain in sorted(chains, key=lambda chain: chain[0].first):
+        free = (track for track, last in enumerate(busy_until) if last < chain[0].first)
+        track = next(free, len(busy_until))
+        busy_until[track : track + 1] = [chain[-1].last]
+        strokes += [stroke._replace(track=track) for stroke in chain]
+    return Lane(counter, name, len(busy_until), strokes)

@@ -1,0 +1,86 @@
+"""The rows of a timeline: a function's instructions and labels, in the program's order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from waitlens_engine.findings import Finding
+from waitlens_engine.view import Operation, Step
+
+_LABEL = re.compile(r"\s*(bb\.\d+|[\w.$]+(?=:(?!:)))")
+_MOST_LINES_NAMED = 4
+
+
+class Row:
+    __slots__ = ("faults", "first_use_of", "line", "step", "text")
+
+    def __init__(self, line: int, text: str, step: Step | None = None) -> None:
+        self.line = line
+        self.text = text
+        self.step = step
+        """None for a label."""
+        self.faults: Sequence[Finding] = ()
+        """Its errors and warnings."""
+        self.first_use_of: list[Operation] = []
+
+    @property
+    def kind(self) -> str:
+        """`label`, `wait`, `code`, or what the pass does to it."""
+        if self.step is None:
+            return "label"
+        return self.step.change or ("code" if self.step.wait is None else "wait")
+
+    @property
+    def fault(self) -> str:
+        return "; ".join(map(_brief, self.faults))
+
+    @property
+    def remark(self) -> str:
+        step = self.step
+        if step is None:
+            return ""
+        retired = _lines_of([pending.operation for pending in step.retires], step)
+        used = "" if self.faults else _lines_of(self.first_use_of, step)
+        parts = (
+            step.decoded if step.wait is not None and step.decoded not in step.text else "",
+            f"{step.change} by the pass" if step.change else "",
+            f"retires {retired}" if retired else "",
+            f"first use of {used}" if used else "",
+        )
+        return " · ".join(filter(None, parts))
+
+
+def rows_for(
+    steps: Sequence[Step], lines: Sequence[str], first: int, faults: Mapping[int, list[Finding]]
+) -> list[Row]:
+    """`first` is the function's first line, and `faults` go by line."""
+    rows: list[Row] = []
+    done = first
+    for step in steps:
+        line = step.span.line
+        for between in range(done + 1, min(line + 1, len(lines))):
+            if label := _LABEL.match(lines[between]):
+                rows.append(Row(between, f"{label[1]}:"))
+        done = max(done, line)
+        rows.append(Row(line, step.text, step))
+        rows[-1].faults = faults.get(line, ())
+    return rows
+
+
+def _brief(finding: Finding) -> str:
+    wait = " ".join(f"{name}({count})" for name, count in (finding.wait or {}).items())
+    return f"{finding.code}: needs {wait}" if wait else finding.code
+
+
+def _lines_of(operations: Sequence[Operation], seen_from: Step) -> str:
+    """`line 4`, `lines 4, 5`, or `6 operations`."""
+    places = dict.fromkeys(
+        str(line + 1) if path == seen_from.span.path else f"{line + 1} of {path}"
+        for path, line, _, _ in sorted(operation.span for operation in operations)
+    )
+    number = len({operation.key for operation in operations})
+    if len(places) > _MOST_LINES_NAMED:
+        return f"{number} operations"
+    names = ("line " if len(places) == 1 else "lines ") + ", ".join(places) if places else ""
+    return f"{number} from {names}" if number > len(places) else names

@@ -1,0 +1,116 @@
+"""A timeline in characters, for a terminal or an editor's split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
+
+from waitlens_server.timeline.lanes import Lane, Stroke
+from waitlens_server.timeline.model import Section, Timeline
+from waitlens_server.timeline.rows import Row
+
+Piece: TypeAlias = tuple[str, str]
+"""Text and its style: none, `bold`, `faint`, `bar`, `use`, `error`, `added` or `removed`."""
+
+_MOST_TRACKS = 16
+_CODE_WIDTH = 56
+_MARKS = {"issue": "●", "wait": "┴", "hazard": "✗", "use": "◆"}
+_BY_WEIGHT = " ─┊│╎┴◆●✗"
+"""Where tracks have to share a column, the later of these is drawn."""
+_ROW_STYLES = {
+    "label": ("", "faint"),
+    "code": ("  ", ""),
+    "wait": ("  ", "bold"),
+    "added": ("+ ", "added"),
+    "changed": ("~ ", "added"),
+    "removed": ("- ", "removed"),
+}
+_LEGEND: tuple[Piece, ...] = (
+    *(("●", "bar"), (" issued  ", "faint"), ("│", "bar"), (" in flight  ", "faint")),
+    *(("╎", "bar"), (" goes on elsewhere  ", "faint"), ("┴", "bar"), (" retired  ", "faint")),
+    *(("◆", "use"), (" first use  ", "faint"), ("✗", "error"), (" hazard", "faint")),
+)
+
+
+class TextRow(NamedTuple):
+    line: int
+    """The source line that it stands for."""
+    pieces: tuple[Piece, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(text for text, _ in self.pieces)
+
+
+def rows_of(timeline: Timeline) -> list[TextRow]:
+    rows = [
+        TextRow(gap.span.line, ((f"line {gap.span.line + 1}: {gap.code}: {gap.message}", "error"),))
+        for gap in timeline.gaps
+        if gap.span.path == timeline.path
+    ]
+    if not timeline.sections:
+        return [*rows, TextRow(0, (("No instructions to draw.", "faint"),))]
+    for section in timeline.sections:
+        rows += [*_section(section), TextRow(section.last_line, ())]
+    return [*rows, TextRow(timeline.sections[-1].last_line, _LEGEND)]
+
+
+def _section(section: Section) -> Iterator[TextRow]:
+    digits = len(str(section.last_line + 1))
+    grids = [_grid(lane, section.rows) for lane in section.lanes]
+    names = (lane.name.ljust(_width(lane) + 4) for lane in section.lanes)
+    title = ((section.name, "bold"), (f" on {section.target}", "faint"))
+    yield TextRow(section.first_line, ((" " * (digits + 4) + "".join(names), "bold"), *title))
+    code_width = min(_CODE_WIDTH, max(len(row.text) for row in section.rows))
+    for index, row in enumerate(section.rows):
+        pieces = [(f"{row.line + 1:>{digits}} ", "faint")]
+        for lane, grid in zip(section.lanes, grids, strict=True):
+            pieces += [(f"{_level(row, lane):>2} ", "faint"), *_joined(grid[index]), (" ", "")]
+        yield TextRow(row.line, (*pieces, ("   ", ""), *_code(row, code_width)))
+
+
+def _width(lane: Lane) -> int:
+    return max(min(lane.tracks, _MOST_TRACKS), len(lane.name) - 2)
+
+
+def _level(row: Row, lane: Lane) -> str:
+    raised = row.step.raises if row.step else ()
+    return next((str(level.most) for level in raised if level.counter == lane.counter), "")
+
+
+def _grid(lane: Lane, rows: Sequence[Row]) -> list[list[Piece]]:
+    width = _width(lane)
+    grid = [
+        [("─", "faint") if row.step and lane.counter in (row.step.wait or ()) else (" ", "")]
+        * width
+        for row in rows
+    ]
+    for stroke in lane.strokes:
+        column = min(stroke.track, width - 1)
+        for index in range(stroke.first, stroke.last + 1):
+            cell = _cell(stroke, index)
+            if _BY_WEIGHT.index(cell[0]) > _BY_WEIGHT.index(grid[index][column][0]):
+                grid[index][column] = cell
+    return grid
+
+
+def _cell(stroke: Stroke, index: int) -> Piece:
+    if stroke.stop == "use":
+        return (_MARKS["use"], "use") if index == stroke.last else ("┊", "faint")
+    style = "error" if stroke.stop == "hazard" else "bar"
+    ends = [stroke.stop] * (index == stroke.last) + [stroke.start] * (index == stroke.first)
+    return next((_MARKS[end] for end in ends if end != "open"), "╎" if ends else "│"), style
+
+
+def _joined(cells: list[Piece]) -> Iterator[Piece]:
+    for style, run in groupby(cells, key=lambda cell: cell[1]):
+        yield "".join(text for text, _ in run), style
+
+
+def _code(row: Row, width: int) -> Iterator[Piece]:
+    sign, style = _ROW_STYLES[row.kind]
+    yield sign + row.text, "error" if row.faults else style
+    notes = [note for note in ((row.fault, "error"), (row.remark, "faint")) if note[0]]
+    for number, (note, style) in enumerate(notes):
+        yield " " * (2 if number else max(0, width - len(row.text)) + 2) + note, style
