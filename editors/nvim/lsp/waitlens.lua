@@ -1,0 +1,20 @@
+---@type vim.lsp.Config
+return {
+  cmd = { 'waitlens', 'server' },
+  filetypes = { 'amdgpu_asm', 'mir' },
+  -- One server for all files, so that an include meets its root wherever that lies.
+  root_dir = function(_, on_dir)
+    on_dir(vim.fn.getcwd(-1, -1))
+  end,
+  capabilities = { experimental = { waitlensStatus = true } },
+  handlers = {
+    ['waitlens/status'] = function(_, status)
+      require('waitlens.server').on_status(status)
+    end,
+  },
+  commands = {
+    ['waitlens.showDiff'] = function(command)
+      require('waitlens.diff').open(command.arguments[2] + 1)
+    end,
+  },
+}

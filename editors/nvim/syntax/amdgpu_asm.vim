@@ -1,0 +1,2 @@
+" Stands in until :Waitlens build has made the parser.
+runtime! syntax/asm.vim

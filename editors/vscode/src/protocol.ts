@@ -1,0 +1,46 @@
+/** The server's own messages. docs/editors.md describes them. */
+
+import { NotificationType, RequestType, RequestType0 } from "vscode-languageclient/node";
+
+interface AboutDocument {
+  textDocument: { uri: string };
+}
+
+export interface Status {
+  uri: string;
+  language: "asm" | "mir" | "other";
+  root: string;
+  targets: { processor: string; origin: string; isGuess: boolean }[];
+  shown: number;
+  isChosen: boolean;
+}
+
+export interface Choice {
+  processor?: string;
+  configuration?: number;
+}
+
+export interface Preview {
+  uri: string;
+  title: string;
+  summary: string;
+  text: string;
+}
+
+export interface Timeline {
+  html: string;
+  firstLine: number;
+  lastLine: number;
+}
+
+export const STATUS = new NotificationType<Status>("waitlens/status");
+export const PROCESSORS = new RequestType0<string[], void>("waitlens/processors");
+export const CHOOSE_TARGET = new RequestType<AboutDocument & Choice, null, void>(
+  "waitlens/chooseTarget",
+);
+export const PREVIEW = new RequestType<AboutDocument, Preview | null, void>("waitlens/preview");
+export const TIMELINE = new RequestType<
+  AboutDocument & { line: number; format: "html" },
+  Timeline | null,
+  void
+>("waitlens/timeline");

@@ -1,0 +1,115 @@
+"""The messages that change the server's state. They run in order, on the event loop."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+from pygls.uris import to_fs_path
+
+from waitlens_engine.targets import UnknownTargetError, target_named
+from waitlens_server.lsp.checker import Choice
+from waitlens_server.lsp.configuration import SECTION, client_with, configuration_from
+from waitlens_server.lsp.document_view import Json
+from waitlens_server.lsp.files import Document
+from waitlens_server.lsp.protocol import ChooseTargetParams
+from waitlens_server.lsp.state import Server
+from waitlens_server.lsp.text import Text
+
+
+def initialize(ls: Server, params: types.InitializeParams) -> None:
+    encoding = types.PositionEncodingKind(ls.workspace.position_encoding or "utf-16")
+    ls.reporter.client = client_with(params.capabilities, encoding.value)
+    # A client gets diagnostics pushed or pulls them, since with both it would show each twice.
+    if ls.reporter.client.pulls_diagnostics:
+        options = types.DiagnosticOptions(
+            identifier="waitlens", inter_file_dependencies=True, workspace_diagnostics=False
+        )
+        ls.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, options)(pull_diagnostics)
+    _configure(ls, params.initialization_options)
+    ls.start_watching(params.process_id)
+
+
+def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
+    opened = params.text_document
+    _close(ls, opened.uri)
+    language_id = getattr(opened.language_id, "value", opened.language_id)
+    document = Document(opened.uri, opened.version, opened.text, language_id)
+    folder_uris = [*ls.workspace.folders, ls.workspace.root_uri or ""]
+    ls.files.open(document, [path for path in map(to_fs_path, folder_uris) if path])
+    ls.reporter.refresh(ls.files.affected_by(document))
+
+
+def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
+    document = ls.document(params.text_document.uri)
+    if document is None:
+        return
+    for change in params.content_changes:
+        if isinstance(change, types.TextDocumentContentChangePartial):
+            encoding = ls.reporter.client.encoding
+            document.text = document.text.replaced(change.range, change.text, encoding)
+        else:
+            document.text = Text.of(change.text)
+    document.version = params.text_document.version
+    ls.files.supersede(document)
+    affected = ls.files.affected_by(document)
+    if ls.files.configuration.checks_on_save:
+        ls.reporter.hold(affected)
+    ls.reporter.refresh(affected)
+
+
+def did_save(ls: Server, params: types.DidSaveTextDocumentParams) -> None:
+    if document := ls.document(params.text_document.uri):
+        ls.reporter.saved(document)
+
+
+def did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
+    _close(ls, params.text_document.uri)
+
+
+def did_change_watched_files(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
+    ls.reporter.refresh_all()
+
+
+async def did_change_configuration(ls: Server, params: types.DidChangeConfigurationParams) -> None:
+    settings = params.settings
+    if settings is None and ls.reporter.client.serves_settings:
+        wanted = types.ConfigurationParams([types.ConfigurationItem(section=SECTION)])
+        (settings,) = await ls.workspace_configuration_async(wanted)
+    _configure(ls, settings)
+
+
+def choose_target(ls: Server, params: ChooseTargetParams) -> None:
+    document = ls.document(params.text_document.uri)
+    if document is None:
+        raise JsonRpcInvalidParams("This document is not open.")
+    try:
+        target_named(params.processor or "generic")
+    except UnknownTargetError as error:
+        raise JsonRpcInvalidParams(str(error)) from error
+    root = ls.files.root_of(document)
+    root.choice = Choice(params.processor or None, max(params.configuration, 0))
+    root.cancel()
+    ls.reporter.release(ls.files.affected_by(document))
+
+
+async def pull_diagnostics(ls: Server, params: types.DocumentDiagnosticParams) -> Json:
+    document = ls.document(params.text_document.uri)
+    return await ls.reporter.pull(document, params.previous_result_id)
+
+
+def _close(ls: Server, uri: str) -> None:
+    if document := ls.document(uri):
+        affected = ls.files.affected_by(document)
+        ls.files.close(document)
+        ls.reporter.forget(document)
+        ls.reporter.release(affected)
+        ls.has_garbage = True
+
+
+def _configure(ls: Server, settings: object) -> None:
+    """A mistake is shown, and the settings stay as they were."""
+    try:
+        ls.files.configuration = configuration_from(settings)
+    except ValueError as error:
+        ls.show_error(str(error))
+    ls.reporter.release(ls.files.documents.by_uri.values())

@@ -1,0 +1,91 @@
+"""Code actions: one finding's fix, all that the pass does to a function, and all safe fixes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Iterator
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified
+
+from waitlens_engine.source import Edit
+from waitlens_server.lsp.document_view import DocumentView, Json
+from waitlens_server.lsp.features.changes import summary
+from waitlens_server.lsp.features.diagnostics import diagnostic, findings_shown
+
+_QUICK_FIX = "quickfix"
+_FIX_ALL = "source.fixAll.waitlens"
+_FIX_ALL_TITLE = "Apply all safe waitlens fixes"
+OPTIONS = types.CodeActionOptions(code_action_kinds=[_QUICK_FIX, _FIX_ALL], resolve_provider=True)
+
+
+async def actions(view: DocumentView, params: types.CodeActionParams) -> list[Json]:
+    only = params.context.only
+    found = []
+    if _is_asked_for(_QUICK_FIX, only):
+        lines = range(params.range.start.line, params.range.end.line + 1)
+        found += await asyncio.to_thread(_quick_fixes, view, lines)
+    if _is_asked_for(_FIX_ALL, only) and _has_safe_fixes(view):
+        # Proving the fixes takes several analyses, too many for every move of the cursor.
+        if only is None and view.client.resolves_edits:
+            data = {"uri": view.uri, "snapshot": view.snapshot.serial}
+            found.append({"title": _FIX_ALL_TITLE, "kind": _FIX_ALL, "data": data})
+        elif only or params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
+            found.append(await _fix_all(view))
+    return found
+
+
+async def resolve(view: DocumentView, action: types.CodeAction) -> Json:
+    if not action.data or action.data.get("snapshot") != view.snapshot.serial:
+        raise JsonRpcContentModified
+    return await _fix_all(view)
+
+
+def _is_asked_for(kind: str, only: Iterable[str] | None) -> bool:
+    prefixes = (getattr(each, "value", each) for each in only or ())
+    return not only or any(f"{kind}.".startswith(f"{prefix}.") for prefix in prefixes)
+
+
+def _quick_fixes(view: DocumentView, lines: range) -> list[Json]:
+    return [*_fixes_of_findings(view, lines), *_whole_functions(view, lines)]
+
+
+def _fixes_of_findings(view: DocumentView, lines: range) -> Iterator[Json]:
+    for finding in findings_shown(view):
+        if finding.fix and finding.span.line in lines:
+            is_unsafe = finding.fix.safety == "unsafe"
+            title = f"{finding.fix.title} (unsafe)" if is_unsafe else finding.fix.title
+            yield _action(view, title, _QUICK_FIX, finding.fix.edits) | {
+                "diagnostics": [diagnostic(view, finding)],
+                "isPreferred": not is_unsafe,
+            }
+
+
+def _whole_functions(view: DocumentView, lines: range) -> Iterator[Json]:
+    """Offered on a function's name and on the lines that the pass changes, not on every line."""
+    if view.analysis.language != "mir":
+        return
+    noted = any(
+        each.code.startswith("wait-") and each.span.line in lines for each in view.analysis.findings
+    )
+    for function in view.analysis.functions():
+        overlaps = function.span.line < lines.stop and lines.start <= function.last_line
+        is_offered = function.span.line in lines or (overlaps and noted)
+        if is_offered and (edits := view.analysis.pass_edits(function)):
+            title = f"Apply the pass to all of `{function.name}` ({summary(edits)})"
+            yield _action(view, title, _QUICK_FIX, edits)
+
+
+def _has_safe_fixes(view: DocumentView) -> bool:
+    """Only a root's are proved together: other files may use an include differently."""
+    return view.is_root and any(each.fix and each.fix.safety == "safe" for each in view.findings())
+
+
+async def _fix_all(view: DocumentView) -> Json:
+    edits = await view.checker.fixes(view.snapshot, unsafe=False)
+    return _action(view, _FIX_ALL_TITLE, _FIX_ALL, edits)
+
+
+def _action(view: DocumentView, title: str, kind: str, edits: Iterable[Edit]) -> Json:
+    # Menus show no markup, so the backticks would only be noise.
+    return {"title": title.replace("`", ""), "kind": kind, "edit": view.workspace_edit(edits)}

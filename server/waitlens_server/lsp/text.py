@@ -1,0 +1,82 @@
+"""One version of a document's text, and LSP's ways of counting columns in it."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from functools import cached_property
+from operator import add
+
+from lsprotocol import types
+
+_BOM = "\ufeff"
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Text:
+    """It never changes, so other threads may read it, and identity tells versions apart.
+
+    pygls has a document class too, but it splits the whole text on every change, and also at form
+    feeds, which LSP does not.
+    """
+
+    def __init__(self, lines: list[str], ends: list[str], bom: str) -> None:
+        self.lines = lines
+        self.ends = ends
+        """Of each line. The last is empty."""
+        self._bom = bom
+        """Hidden from the engine, but counted by a client that sends it."""
+
+    @classmethod
+    def of(cls, content: str) -> Text:
+        bom = _BOM if content.startswith(_BOM) else ""
+        return cls(*_split(content.removeprefix(bom)), bom)
+
+    @cached_property
+    def content(self) -> str:
+        return self._joined(0, len(self.lines))
+
+    def replaced(self, span: types.Range, new: str, encoding: str) -> Text:
+        (first, start), (last, end) = sorted(
+            (self.place(span.start, encoding), self.place(span.end, encoding))
+        )
+        # The neighbouring lines are split again too, since a CR may now meet an LF.
+        above, stop = max(first - 1, 0), last + 2
+        head = self._joined(above, first) + self.lines[first][:start]
+        lines, ends = _split(head + new + self._joined(last, stop)[end:])
+        kept = -1 if stop < len(self.lines) else None
+        changed = Text(self.lines.copy(), self.ends.copy(), self._bom)
+        changed.lines[above:stop], changed.ends[above:stop] = lines[:kept], ends[:kept]
+        if span.start.line == span.start.character == 0:
+            changed._bom = _BOM if new.startswith(_BOM) else ""
+            changed.lines[0] = changed.lines[0].removeprefix(_BOM)
+        return changed
+
+    def _joined(self, first: int, stop: int) -> str:
+        return "".join(map(add, self.lines[first:stop], self.ends[first:stop]))
+
+    def place(self, position: types.Position, encoding: str) -> tuple[int, int]:
+        """A position as the engine counts it. One beyond the text is at its end."""
+        if position.line >= len(self.lines):
+            return len(self.lines) - 1, len(self.lines[-1])
+        columns = range(len(self.lines[position.line]))
+        column = bisect_left(
+            columns, position.character, key=lambda at: self.character(position.line, at, encoding)
+        )
+        return position.line, column
+
+    def character(self, line: int, column: int, encoding: str) -> int:
+        """A column as the client counts it."""
+        if line >= len(self.lines):
+            return 0
+        before = self.lines[line][:column] if line else self._bom + self.lines[0][:column]
+        if before.isascii():
+            return len(before)
+        codec, width = _CODECS[encoding]
+        return len(before.encode(codec, "surrogatepass")) // width
+
+
+def _split(content: str) -> tuple[list[str], list[str]]:
+    parts = _LINE_END.split(content)
+    return parts[::2], [*parts[1::2], ""]
