@@ -41,6 +41,15 @@ class Operand(NamedTuple):
     """The registers of each member of a list in brackets."""
 
 
+class Origin:
+    """A stretch of one file that lines are counted from. Only a `Program` knows where it starts."""
+
+    __slots__ = ("path",)
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+
 class Frame(NamedTuple):
     """One level of expansion: the line of a macro, repeat or include that a statement came from."""
 
@@ -49,8 +58,9 @@ class Frame(NamedTuple):
     name: str
     iteration: int
     """Of a repeat, from 1."""
-    source: object
-    """Only the reader knows its meaning: ask `Program.spans`."""
+    origin: Origin
+    line: int
+    """Counted from `origin`: ask `Program.spans`."""
 
 
 class Statement:
@@ -70,25 +80,41 @@ class Statement:
         """In lower case, as written otherwise. `GAP` stands for code that could not be read."""
         self.operands = operands
         self.line = line
-        """Of the outermost call, counted from its passage's first line."""
+        """Of the outermost call, counted from its passage's origin."""
         self.frames = frames
         """Outermost first."""
         self.dual = dual
 
 
 GAP = "<unread>"
+"""Code that could not be read. A finding of the reader says why."""
+DATA = "<data>"
+"""Bytes that are not known to be instructions. They matter only if a path reaches them."""
 
 
 class Passage:
-    """Statements that follow each other in one section, with labels only before the first."""
+    """Statements that follow each other in one section, with labels only before the first.
 
-    __slots__ = ("labels", "section", "statements")
+    It may have none, and the next passage of its section may have no label.
+    """
 
-    def __init__(self, section: str, labels: tuple[str, ...], statements: list[Statement]) -> None:
+    __slots__ = ("alignment", "labels", "origin", "section", "statements")
+
+    def __init__(
+        self,
+        section: str,
+        labels: tuple[str, ...],
+        statements: list[Statement],
+        origin: Origin,
+        alignment: int | None = 1,
+    ) -> None:
         self.section = section
         self.labels = labels
         """Unique in the program: a numeric local label gets a name for each definition."""
         self.statements = statements
+        self.origin = origin
+        self.alignment = alignment
+        """Of its start, in bytes. None if bytes of unknown number go before it."""
 
 
 class Program(Protocol):
@@ -109,6 +135,9 @@ class Program(Protocol):
 
     def spans(self, passage: Passage, statement: Statement) -> Sequence[Span]:
         """The statement's line in the root file, then its line in each of its frames."""
+
+    def expansion(self, passage: Passage, statement: Statement) -> str:
+        """Such as "in `load_tile` (line 4), iteration 3". Empty outside macros and repeats."""
 
     def label_span(self, label: str) -> Span: ...
 

@@ -1,0 +1,177 @@
+"""Runs the lines of a file in order, as the assembler does, one chunk at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from waitlens_engine.asm import conditions, errors, expansions, listings, pseudo_ops
+from waitlens_engine.asm.chunks import Chunk, Needs, Usage, starts_chunk
+from waitlens_engine.asm.context import Context, Source
+from waitlens_engine.asm.errors import LimitError, ReadError, UnreadableError
+from waitlens_engine.asm.lexing import HEAD, Cursor, head_of, unquoted
+from waitlens_engine.asm.program import Address, Operand, Statement
+from waitlens_engine.asm.syntax import shortened
+
+_JUMPS = ("s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_")
+_LOOKS_LIKE_INSTRUCTION = re.compile(
+    r"(s|v|ds|t?buffer|flat|global|scratch|image|lds|tensor|cluster)_|exp(ort)?$"
+)
+_BEARS_ON_WAITS = re.compile(r"(?!\s*[sv]_)|.*(wait|branch|load|store|pc_|call|end|msg|msb)", re.I)
+_PREPROCESSOR = re.compile(
+    r'#(\s*include\s*["<]|\s*(ifn?def\s+\w+|endif)\s*$|(define|undef|if|elif|else)\b)'
+)
+
+
+class Assembler(Context):
+    def read_chunk(self, lines: Sequence[str], start: int) -> Chunk:
+        mode, usage, cursor = self.mode, self.usage, Cursor(lines, start)
+        chunk = self.start_chunk(cursor)
+        while True:
+            self._step(cursor)
+            stop = cursor.position
+            if stop == len(lines) or starts_chunk(lines[stop], stop - start):
+                break
+        self.output.flush()
+        traces = self.symbols.table.take_trace(), self.macros.take_trace()
+        chunk.needs = Needs(lines[start : stop + 1], mode, *traces)
+        chunk.length, chunk.mode_after = stop - start, self.mode
+        chunk.usage = Usage(self.usage.calls - usage.calls, self.usage.lines - usage.lines)
+        if self.usage_matters:
+            chunk.usage_before = usage
+        return chunk
+
+    def can_replay(self, chunk: Chunk, lines: Sequence[str], start: int) -> bool:
+        text, mode, symbols, macros = chunk.needs
+        if chunk.usage_before is None:
+            if self.usage.lines + chunk.usage.lines > errors.MOST_EXPANDED_LINES:
+                return False
+        elif chunk.usage_before != self.usage:
+            return False
+        return (
+            lines[start : start + chunk.length + 1] == text
+            and mode == self.mode
+            and self.symbols.table.satisfies(symbols)
+            and self.macros.satisfies(macros)
+            and all(self.file_text(path) == text for path, text in chunk.files.items())
+        )
+
+    def replay(self, chunk: Chunk) -> None:
+        self.mode = chunk.mode_after
+        self.symbols.table.values.update(chunk.needs.symbols.written)
+        self.macros.values.update(chunk.needs.macros.written)
+        for name in chunk.needs.symbols.written:
+            self.operands.forget(name)
+        if chunk.usage.lines:
+            calls, lines = chunk.usage
+            self.usage = Usage(self.usage.calls + calls, self.usage.lines + lines)
+
+    def run(self, source: Source) -> None:
+        if len(source.frames) >= errors.DEEPEST_NESTING:
+            excess = "macros, repeats and includes nest more than {} deep"
+            raise LimitError(excess, errors.DEEPEST_NESTING)
+        outer, self.source, cursor = self.source, source, source.cursor
+        try:
+            while cursor.position < len(cursor.lines):
+                if cursor.position % 64 == 0:
+                    self.host.checkpoint()
+                self._step(cursor)
+        finally:
+            self.source = outer
+
+    def _step(self, cursor: Cursor) -> None:
+        code = ""
+        try:
+            code = cursor.take()
+            self._statement(code)
+        except LimitError as error:
+            if self.source.kind:
+                raise
+            self.output.retract(self.site().line)
+            self.give_up(error)
+        except ReadError as error:
+            self.report(error)
+            # Leaving out one line of arithmetic hides less than a gap would.
+            if _BEARS_ON_WAITS.match(code):
+                self.emit_gap()
+            else:
+                self.output.align(None)
+
+    def _statement(self, code: str) -> None:
+        while True:
+            match = HEAD.match(code)
+            assert match
+            word, rest = match[1], code[match.end() :]
+            if self.is_skipping:
+                return conditions.skip(self, word.lower(), rest)
+            if len(rest) > errors.LONGEST_LINE and not pseudo_ops.is_ignored(self, word):
+                raise LimitError("a line has more than {} characters", errors.LONGEST_LINE)
+            if not word or rest[:1] != ":" or rest[:2] == "::" or listings.is_header(code):
+                return self._unlabelled(code, word, rest)
+            self.define_label(unquoted(word))
+            code = rest[1:]
+
+    def _unlabelled(self, code: str, word: str, rest: str) -> None:
+        if rest[:1] == "=" and rest[:2] != "==" and word:
+            self.assign(unquoted(word), rest[1:])
+        elif macro := self.macros.get(word):
+            expansions.call_macro(self, macro, rest)
+        elif word[:1] in ("s", "v") and word[1:2] == "_":
+            self._instruction(word, rest)
+        elif not word and (not rest or rest[0] == "#"):
+            if _PREPROCESSOR.match(rest):
+                self.give_up(UnreadableError(_NEEDS_PREPROCESSOR), once=True)
+        elif _LOOKS_LIKE_INSTRUCTION.match(word.lower()) and "." not in word and rest[:1] != "-":
+            self._instruction(word, rest)
+        elif not listings.read_furniture(self, code):
+            self._other(word, rest)
+
+    def _other(self, word: str, rest: str) -> None:
+        if word.startswith("."):
+            pseudo_ops.run(self, word.lower(), rest)
+        elif not word[:1].isalpha() and not word.startswith("_"):
+            raise ReadError(f"`{shortened(word or rest)}` is no instruction, directive or label")
+        elif self.mode.has_gaps:
+            self.emit_gap()
+        else:
+            self._instruction(word, rest)
+
+    def _instruction(self, word: str, rest: str) -> None:
+        if "." in rest:
+            self.label_if_needed(rest)
+        line, frames = self.site()
+        dual = None
+        if "::" in rest:
+            rest, _, second = rest.partition("::")
+            mnemonic, operands = head_of(second)
+            if not mnemonic:
+                raise ReadError("an instruction must follow `::`")
+            dual = Statement(mnemonic.lower(), self.operands.evaluate(operands), line, frames)
+        mnemonic = word.lower()
+        found = self._branch_operands(rest) if mnemonic.startswith(_JUMPS) else None
+        found = found or self.operands.evaluate(rest)
+        if found and found[-1].value is None and mnemonic.startswith("s_wait"):
+            self._require_count(rest)
+        self.output.add_statement(Statement(mnemonic, found, line, frames, dual))
+
+    def _branch_operands(self, text: str) -> tuple[Operand, ...] | None:
+        """A label may be named like a modifier or a register: `done`, `S1`."""
+        before, _, label = text.rpartition(",")
+        label = label.strip()
+        if not label.isidentifier() or label in ("vcc", "exec") or re.fullmatch(r"s\d+", label):
+            return None
+        value = self.symbols.value(label)
+        if not isinstance(value, Address):
+            return None
+        return (*self.operands.evaluate(before), Operand(label, address=value))
+
+    def _require_count(self, text: str) -> None:
+        last = self.operands.evaluate(text)[-1]
+        if not last.name and not last.registers:
+            self.symbols.constant(self.parser.parse(text)[-1].tree, "a wait's count")
+
+
+_NEEDS_PREPROCESSOR = (
+    "this file needs the C preprocessor, so what it defines or selects is unchecked; "
+    "check the output of `clang -E` instead"
+)

@@ -1,0 +1,165 @@
+"""A chunk is a few dozen lines of the root file, with all that reading them needed and gave.
+
+Wherever the same lines meet the same needs, the chunk stands for them and they are not read again.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+from waitlens_engine.asm.macros import Macro
+from waitlens_engine.asm.program import DATA, Frame, Origin, Passage, Statement
+from waitlens_engine.asm.state import Mode, Trace
+from waitlens_engine.asm.symbols import Definition
+
+_NATURAL_START = re.compile(r"\s*(?:[\w.$]+:|\.macro|\.include|[0-9a-f]+ <)")
+_USUAL_LENGTH = 64
+_GREATEST_LENGTH = 192
+
+
+def starts_chunk(line: str, lines_so_far: int) -> bool:
+    """It goes by content, so that the cuts further down stay put when a line is inserted."""
+    if _NATURAL_START.match(line) or lines_so_far >= _GREATEST_LENGTH:
+        return True
+    return lines_so_far >= _USUAL_LENGTH and crc32(line.encode("ascii", "replace")) % 16 == 0
+
+
+class Site(NamedTuple):
+    """Where something stands, as a `Statement` says it."""
+
+    line: int
+    frames: tuple[Frame, ...]
+
+
+class Problem(NamedTuple):
+    site: Site
+    code: str
+    message: str
+    is_reported_once: bool = False
+    """Its repetitions in the file have the same cause."""
+
+
+class Data(Passage):
+    """Bytes in a code section, which may turn out to be instructions."""
+
+    __slots__ = ("content", "sites")
+
+    def __init__(self, empty: Passage, site: Site) -> None:
+        statements = [Statement(DATA, (), *site)]
+        super().__init__(empty.section, empty.labels, statements, empty.origin, empty.alignment)
+        self.content = bytearray()
+        self.sites: list[Site] = []
+        """One for each word that starts in `content`."""
+
+
+class Usage(NamedTuple):
+    """Totals that nearly every expansion adds to, and few depend on."""
+
+    calls: int = 0
+    lines: int = 0
+
+
+class Needs(NamedTuple):
+    text: Sequence[str]
+    """The chunk's lines and the next one, which decided where it ends."""
+    mode: Mode
+    symbols: Trace[Definition]
+    macros: Trace[Macro]
+
+
+class Chunk:
+    """What its lines gave. It does not change once they are read."""
+
+    needs: Needs
+    length: int
+    mode_after: Mode
+    usage: Usage
+
+    def __init__(self, path: str) -> None:
+        self.origin = Origin(path)
+        self.passages: list[Passage] = []
+        self.problems: list[Problem] = []
+        self.labels: dict[str, Site] = {}
+        self.assignments: dict[str, Site] = {}
+        """The first one of each symbol."""
+        self.macros: dict[str, Site] = {}
+        self.declarations: list[tuple[str, str]] = []
+        """A name, and `global`, `function`, `kernel` or `object`."""
+        self.wave_size: int | None = None
+        self.opened_conditions: dict[int, Site] = {}
+        """The latest `.if` of each depth."""
+        self.files: dict[str, str | None] = {}
+        """The text of each include that was looked for."""
+        self.usage_before: Usage | None = None
+        """Only if it mattered: `\\@` was used, or the limit on expansion was met."""
+
+
+class Output:
+    """Lays what the assembler emits into a chunk's passages."""
+
+    def __init__(self, chunk: Chunk, section: str, is_code: bool) -> None:
+        self._chunk = chunk
+        self._section = section
+        self._is_code = is_code
+        self._labels: list[str] = []
+        self._alignment: int | None = 1
+        self.statements: list[Statement] | None = None
+        """Of the last passage, while instructions can go on in it."""
+
+    def add_statement(self, statement: Statement) -> None:
+        if self.statements is None:
+            self.statements = []
+            self._chunk.passages.append(self._start_passage(self.statements))
+        self.statements.append(statement)
+
+    def add_label(self, label: str, site: Site) -> None:
+        self._chunk.labels[label] = site
+        self._labels.append(label)
+        self.statements = None
+
+    def add_bytes(self, content: bytes, site: Site) -> None:
+        passages = self._chunk.passages
+        last = passages[-1] if passages and not self._labels and self._alignment == 1 else None
+        if not isinstance(last, Data) or last.section != self._section:
+            passages.append(last := Data(self._start_passage([]), site))
+        last.content += content
+        last.sites += [site] * ((len(last.content) + 3) // 4 - len(last.sites))
+        self.statements = None
+
+    def align(self, alignment: int | None) -> None:
+        self.flush()
+        self._alignment = alignment
+
+    def enter_section(self, section: str, is_code: bool) -> None:
+        self.flush()
+        self._section, self._is_code = section, is_code
+
+    def flush(self) -> None:
+        """Outside code sections, a label counts only if an instruction follows it."""
+        if self._labels or self._alignment != 1:
+            passage = self._start_passage([])
+            if self._is_code:
+                self._chunk.passages.append(passage)
+        self.statements = None
+
+    def retract(self, line: int) -> None:
+        """Takes back all that the expansion on this line, the latest one, has emitted."""
+        passages = self._chunk.passages
+        for passage in passages:
+            passage.statements[:] = [kept for kept in passage.statements if kept.line != line]
+        while passages and not passages[-1].statements and not self._has_label_above(line):
+            passages.pop()
+        self.statements = None
+
+    def _has_label_above(self, line: int) -> bool:
+        labels = self._chunk.passages[-1].labels
+        return any(self._chunk.labels[label].line != line for label in labels)
+
+    def _start_passage(self, statements: list[Statement]) -> Passage:
+        labels, origin = tuple(self._labels), self._chunk.origin
+        passage = Passage(self._section, labels, statements, origin, self._alignment)
+        self._labels, self._alignment = [], 1
+        return passage

@@ -1,0 +1,158 @@
+"""The state of one reading of a file, and the steps that instructions and directives share."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from waitlens_engine.asm import errors
+from waitlens_engine.asm.chunks import Chunk, Output, Problem, Site, Usage
+from waitlens_engine.asm.errors import LimitError, ReadError, UndefinedError
+from waitlens_engine.asm.lexing import Cursor
+from waitlens_engine.asm.macros import Macro
+from waitlens_engine.asm.operands import Operands
+from waitlens_engine.asm.program import GAP, Frame, Origin, Statement
+from waitlens_engine.asm.state import Mode, Table
+from waitlens_engine.asm.symbols import HERE, predefined_symbols
+from waitlens_engine.asm.syntax import OperandParser, Tree, shortened
+from waitlens_engine.options import Host, Options
+from waitlens_engine.targets import Target
+
+_MENTION_OF_HERE = re.compile(r"(?<![\w.$\]])\.(?![\w.$])")
+_MOST_PROBLEMS = 200
+"""Of a chunk, where a repeat may make the same mistake any number of times."""
+
+
+class Source(NamedTuple):
+    """The lines being run: the root file's, or those of one expansion."""
+
+    cursor: Cursor
+    origin: Origin
+    first: int
+    """The cursor's line 0, counted from `origin`."""
+    kind: str = ""
+    """That of a `Frame`; empty in the root file."""
+    name: str = ""
+    iteration: int = 0
+    root_line: int = 0
+    frames: tuple[Frame, ...] = ()
+    """Those of the statement that began this expansion."""
+    open_conditions: int = 0
+    """How many there were then."""
+
+
+class Context:
+    chunk: Chunk
+    output: Output
+    source: Source
+
+    def __init__(
+        self, path: str, host: Host, parser: OperandParser, options: Options, target: Target
+    ) -> None:
+        self.path = path
+        self.host = host
+        self.parser = parser
+        self.include_dirs = options.include_dirs
+        self.operands = Operands(parser, predefined_symbols(target) | dict(options.symbols), target)
+        self.symbols = self.operands.symbols
+        self.macros: Table[Macro] = Table({})
+        self.mode = Mode()
+        self.is_skipping = False
+        self.usage = Usage()
+        self.usage_matters = False
+        self.files: dict[str, str | OSError] = {}
+
+    def run(self, source: Source) -> None:
+        """Runs the lines of an expansion."""
+        raise NotImplementedError
+
+    def start_chunk(self, cursor: Cursor) -> Chunk:
+        self.chunk = Chunk(self.path)
+        self.source = Source(cursor, self.chunk.origin, -cursor.position)
+        self.output = Output(self.chunk, self.mode.section, self.mode.is_in_code)
+        self.is_skipping, self.usage_matters = self.mode.is_skipping, False
+        return self.chunk
+
+    def set_mode(self, mode: Mode) -> None:
+        if mode.section != self.mode.section:
+            self.output.enter_section(mode.section, mode.is_in_code)
+        self.mode, self.is_skipping = mode, mode.is_skipping
+
+    def site(self) -> Site:
+        """Of the statement being run."""
+        source = self.source
+        line = source.first + source.cursor.line
+        if not source.kind:
+            return Site(line, ())
+        frame = Frame(source.kind, source.name, source.iteration, source.origin, line)
+        return Site(source.root_line, (*source.frames, frame))
+
+    def spend(self, lines: int) -> None:
+        """Counts lines against the limit before they are expanded."""
+        if self.usage.lines + lines > errors.MOST_EXPANDED_LINES:
+            self.usage_matters = True
+            raise LimitError("the file expands to more than {} lines", errors.MOST_EXPANDED_LINES)
+        self.usage = Usage(self.usage.calls, self.usage.lines + lines)
+
+    def file_text(self, path: str) -> str | None:
+        if path not in self.files:
+            try:
+                self.files[path] = self.host.read(path)
+            except OSError as error:
+                self.files[path] = error.with_traceback(None)
+        text = self.files[path]
+        return text if isinstance(text, str) else None
+
+    def expression(self, text: str) -> Tree:
+        parsed = self.parser.parse(text)
+        if not parsed:
+            raise ReadError("a value is missing")
+        if len(parsed) > 1:
+            raise ReadError(f"`{shortened(text)}` is not one expression")
+        return parsed[0].tree
+
+    def constant(self, text: str, role: str = "this") -> int:
+        return self.symbols.constant(self.expression(text), role)
+
+    def assign(self, name: str, text: str) -> None:
+        if name == HERE:
+            return self.output.align(None)
+        tree = self.expression(text)
+        if "." in text:
+            self.label_if_needed(text)
+        self.symbols.assign(name, tree)
+        if name not in self.chunk.assignments:
+            self.chunk.assignments[name] = self.site()
+
+    def define_label(self, name: str) -> None:
+        try:
+            self.output.add_label(self.symbols.define_label(name), self.site())
+        except ReadError as error:
+            self.report(error)
+
+    def label_if_needed(self, text: str) -> None:
+        """Gives `.`, the present address, a label to stand for."""
+        if _MENTION_OF_HERE.search(text):
+            self.define_label(HERE)
+
+    def report(self, error: ReadError, once: bool = False) -> None:
+        if self.mode.has_gaps and isinstance(error, UndefinedError):
+            return  # The gap has its own finding.
+        if len(self.chunk.problems) < _MOST_PROBLEMS:
+            once = once or isinstance(error, UndefinedError | LimitError)
+            self.chunk.problems.append(Problem(self.site(), error.code, str(error), once))
+
+    def emit_gap(self) -> None:
+        if self.mode.is_in_code:
+            self.output.add_statement(Statement(GAP, (), *self.site()))
+
+    def give_up(self, error: ReadError, once: bool = False) -> None:
+        """Reports code that is left unread, and that may have defined anything."""
+        self.report(error, once)
+        self.emit_gap()
+        self.set_mode(self.mode._replace(has_gaps=True))
+
+    def give_up_undefined(self, subject: str, error: UndefinedError) -> None:
+        """Like `give_up`, for a condition or a count that the file leaves to its build."""
+        unknown = errors.UnreadableError(f"the code under {subject} is unchecked: {error}")
+        self.give_up(error if self.mode.has_gaps else unknown)

@@ -1,0 +1,23 @@
+"""Comments that speak to waitlens: `; waitlens: mcpu=gfx942` and `; waitlens: ignore[CODE]`."""
+
+from __future__ import annotations
+
+import re
+
+_DIRECTIVE = r"(?:;|//|#|/\*)[^\n]*?\bwaitlens:([^\n]*)"
+
+
+def ignored_codes(line: str) -> frozenset[str]:
+    lists = re.findall(r"\bignore\s*\[([^\]]*)\]", _directive_in(line))
+    return frozenset(",".join(lists).lower().replace(",", " ").split())
+
+
+def setting(line: str, key: str) -> str | None:
+    """The value of `key=value`, if the line gives one."""
+    match = re.search(rf"\b{key}\s*=\s*([\w:+,-]*)", _directive_in(line))
+    return match[1] if match else None
+
+
+def _directive_in(line: str) -> str:
+    match = re.search(_DIRECTIVE, line) if "waitlens:" in line else None
+    return match[1] if match else ""

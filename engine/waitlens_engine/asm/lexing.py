@@ -1,0 +1,109 @@
+"""What the assembler does before it parses: it drops comments and looks at a line's first word.
+
+Macro bodies and skipped conditions go no further, since they need not be valid as written.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from waitlens_engine.asm.errors import ReadError
+
+STRING = r'"(?:[^"\\]|\\.)*"'
+
+HEAD = re.compile(rf"\s*([\w.$]+|{STRING}|)\s*")
+"""The first word, and the space around it."""
+
+_COMMENT_OR_QUOTE = re.compile(r"""[;"']|/[/*]""")
+_COMMENT_OR_TEXT = re.compile(rf"{STRING}|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)")
+
+
+def without_comments(line: str) -> tuple[str, bool]:
+    """The line with its columns kept, and whether it leaves a `/*` open."""
+    first = _COMMENT_OR_QUOTE.search(line)
+    if first is None:
+        return line, False
+    if first[0] in (";", "//"):
+        return line[: first.start()], False
+    if line.lstrip().startswith("#"):
+        return line, False
+    kept, done, is_open = [], 0, False
+    for match in _COMMENT_OR_TEXT.finditer(line, first.start()):
+        if match.lastindex:
+            kept += [line[done : match.start()], " " * len(match[0])]
+            done, is_open = match.end(), match.lastindex == 2
+    return ("".join(kept) + line[done:]).rstrip(), is_open
+
+
+def after_comment(line: str) -> tuple[str, bool]:
+    """Like `without_comments`, for a line that starts inside a `/*`."""
+    end = line.find("*/")
+    return ("", True) if end < 0 else without_comments(" " * (end + 2) + line[end + 2 :])
+
+
+def head_of(code: str) -> tuple[str, str]:
+    """The first word and what follows it."""
+    match = HEAD.match(code)
+    assert match
+    return match[1], code[match.end() :]
+
+
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+class Cursor:
+    """Hands out the statements of some lines, without their comments."""
+
+    __slots__ = ("line", "lines", "position")
+
+    def __init__(self, lines: Sequence[str], position: int = 0) -> None:
+        self.lines = lines
+        self.position = position
+        """Of the next line to read."""
+        self.line = position
+        """On which the latest statement starts."""
+
+    def take(self) -> str:
+        """A statement goes on after a comment that spans lines."""
+        self.line = self.position
+        self.position += 1
+        code, is_open = without_comments(self.lines[self.line])
+        opening = self.line
+        while is_open:
+            if self.position == len(self.lines):
+                self.line = opening
+                raise ReadError("this comment has no `*/`, so it hides the rest of the file")
+            if not code.strip():
+                self.line, code = self.position, ""
+            more, is_open = after_comment(self.lines[self.position])
+            code += more
+            self.position += 1
+        return code
+
+    def take_body(self, openers: tuple[str, ...], closers: tuple[str, ...]) -> list[str]:
+        """The lines up to the closer that matches the latest statement, which has opened them."""
+        opening, first, depth = self.line, self.position, 1
+        body: list[str] = []
+        while self.position < len(self.lines):
+            code = self.take()
+            word = head_of(code)[0].lower()
+            depth += (word in openers) - (word in closers)
+            if depth == 0:
+                self.line = opening
+                return body
+            body += [""] * (self.line - first - len(body))
+            body.append(code)
+        self.line = opening
+        raise ReadError(f"this has no `{closers[0]}`, so it hides the rest of the file")
+
+    def take_text(self, closer: str) -> Sequence[str]:
+        """The lines up to `closer`, as written, since they are not assembly."""
+        first = self.position
+        for index in range(first, len(self.lines)):
+            if self.lines[index].lstrip().startswith(closer):
+                self.position = index + 1
+                return self.lines[first:index]
+        self.position = len(self.lines)
+        raise ReadError(f"this has no `{closer}`, so it hides the rest of the file")

@@ -1,0 +1,103 @@
+"""Reads one file for one target, version after version. An edit costs what it changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from waitlens_engine.asm import errors
+from waitlens_engine.asm.assembler import Assembler
+from waitlens_engine.asm.chunks import Chunk, Data, Problem, Site
+from waitlens_engine.asm.layout import Sizes
+from waitlens_engine.asm.operands import Operands
+from waitlens_engine.asm.program import Origin
+from waitlens_engine.asm.reading import Reading
+from waitlens_engine.asm.syntax import OperandParser
+from waitlens_engine.asm.words import WordDecoder
+from waitlens_engine.findings import finding
+from waitlens_engine.options import Host, Options
+from waitlens_engine.source import Span
+from waitlens_engine.targets import Target
+
+
+class Reader:
+    _words: WordDecoder
+    _sizes: Sizes
+
+    def __init__(self, path: str, host: Host) -> None:
+        self._path = path
+        self._host = host
+        self._parser = OperandParser()
+        self._settings: tuple[Target, tuple[str, ...]] | None = None
+        self._chunks: dict[str, list[Chunk]] = {}
+        """By their first lines."""
+
+    def read(self, lines: Sequence[str], options: Options, target: Target) -> Reading:
+        if self._settings != (target, options.include_dirs):
+            self._settings, self._chunks = (target, options.include_dirs), {}
+            self._words, self._sizes = WordDecoder(self._host, target), Sizes(self._host, target)
+        if len(lines) > errors.MOST_LINES:
+            return self._refuse(lines)
+        assembler = Assembler(self._path, self._host, self._parser, options, target)
+        chunks = self._read_chunks(assembler, lines)
+        reading = Reading(self._path, lines, chunks, options.include_dirs, self._sizes)
+        problems = [(chunk.origin, problem) for chunk in chunks for problem in chunk.problems]
+        problems += _unclosed_condition(chunks, len(assembler.mode.conditions))
+        problems += self._gather(reading, target)
+        reading.findings = reading.findings_of(problems)
+        self._parser.forget_unused()
+        return reading
+
+    def _read_chunks(self, assembler: Assembler, lines: Sequence[str]) -> dict[Chunk, int]:
+        chunks: dict[Chunk, int] = {}
+        start = 0
+        while start < len(lines):
+            # A new chunk is filed at once, so that a cancelled reading was not in vain.
+            candidates = self._chunks.setdefault(lines[start], [])
+            for chunk in candidates:
+                if chunk not in chunks and assembler.can_replay(chunk, lines, start):
+                    assembler.replay(chunk)
+                    break
+            else:
+                self._host.checkpoint()
+                candidates.append(chunk := assembler.read_chunk(lines, start))
+            chunks[chunk] = start
+            start += chunk.length
+        self._chunks = {}
+        for chunk, start in chunks.items():
+            self._chunks.setdefault(lines[start], []).append(chunk)
+        return chunks
+
+    def _gather(self, reading: Reading, target: Target) -> Iterator[tuple[Origin, Problem]]:
+        """Fills the reading from its chunks."""
+        declared: dict[str, set[str]] = {}
+        for chunk in reading.chunks:
+            reading.wave_size = chunk.wave_size or reading.wave_size
+            for name, kind in chunk.declarations:
+                declared.setdefault(name, set()).add(kind)
+        passages = [passage for chunk in reading.chunks for passage in chunk.passages]
+        reading.functions = {
+            label: "kernel" in declared[label]
+            for passage in passages
+            for label in passage.labels
+            if label in declared and "object" not in declared[label]
+        }
+        if any(isinstance(passage, Data) for passage in passages):
+            evaluate = Operands(self._parser, {}, target).evaluate
+            passages, failures = self._words.decode(passages, declared, evaluate)
+            for passage, reason in failures:
+                site = Site(passage.statements[0].line, passage.statements[0].frames)
+                yield passage.origin, Problem(site, "not-analysed", reason)
+        reading.passages = passages
+
+    def _refuse(self, lines: Sequence[str]) -> Reading:
+        reading = Reading(self._path, lines, {}, (), self._sizes)
+        error = errors.LimitError("the file has more than {} lines", errors.MOST_LINES)
+        reading.findings = [finding(Span(self._path, 0, 0, 0), error.code, str(error))]
+        return reading
+
+
+def _unclosed_condition(chunks: Mapping[Chunk, int], depth: int) -> list[tuple[Origin, Problem]]:
+    for chunk in reversed(list(chunks)) if depth else ():
+        if site := chunk.opened_conditions.get(depth - 1):
+            return [(chunk.origin, Problem(site, "syntax-error", "this has no `.endif`"))]
+    return []

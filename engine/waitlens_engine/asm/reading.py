@@ -1,0 +1,176 @@
+"""One version of a file as it was read: the `Program`, and where each of its parts is written."""
+
+from __future__ import annotations
+
+import os.path
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from waitlens_engine.asm.chunks import Chunk, Problem, Site
+from waitlens_engine.asm.columns import code_columns, operand_columns
+from waitlens_engine.asm.layout import Layout, Sizes
+from waitlens_engine.asm.listings import listed_size
+from waitlens_engine.asm.program import Frame, Origin, Passage, Statement
+from waitlens_engine.findings import Finding, Related, finding
+from waitlens_engine.source import Span, split_lines
+
+_MOST_FINDINGS = 1000
+
+
+class Reading:
+    """A `program.Program`."""
+
+    passages: Sequence[Passage] = ()
+    findings: Sequence[Finding] = ()
+    functions: Mapping[str, bool] = {}
+    wave_size: int | None = None
+
+    def __init__(
+        self,
+        path: str,
+        lines: Sequence[str],
+        chunks: Mapping[Chunk, int],
+        include_dirs: Sequence[str],
+        sizes: Sizes,
+    ) -> None:
+        self.path = path
+        self.chunks = chunks
+        """Each with its first line."""
+        self.include_dirs = include_dirs
+        self.files = {path: text for chunk in chunks for path, text in chunk.files.items()}
+        self.includes = frozenset(self.files)
+        self._lines = {path: lines}
+        self._starts = {chunk.origin: start for chunk, start in chunks.items()}
+        self._sizes = sizes
+
+    def span(self, passage: Passage, statement: Statement, operand: int | None = None) -> Span:
+        frames = statement.frames
+        depth = _depth_outside_macros(frames)
+        path, line = self._place(passage.origin, statement.line, frames[:depth])
+        text = self.text(path, line)
+        if operand is not None and depth == len(frames):
+            is_second = "::" in text and statement.dual is None
+            columns = operand_columns(text, is_second)
+            if len(columns) == len(statement.operands) > operand:
+                return Span(path, line, *columns[operand])
+        return Span(path, line, *code_columns(text))
+
+    def spans(self, passage: Passage, statement: Statement) -> Sequence[Span]:
+        return self.site_spans(passage.origin, Site(statement.line, statement.frames))
+
+    def site_spans(self, origin: Origin, site: Site) -> list[Span]:
+        depths = range(len(site.frames) + 1)
+        places = [self._place(origin, site.line, site.frames[:depth]) for depth in depths]
+        return [Span(*place, *code_columns(self.text(*place))) for place in places]
+
+    def expansion(self, passage: Passage, statement: Statement) -> str:
+        return self._describe(statement.frames)
+
+    def label_span(self, label: str) -> Span:
+        origin, site = self._labels[label]
+        path, line = self._place(
+            origin, site.line, site.frames[: _depth_outside_macros(site.frames)]
+        )
+        return self.name_span(path, line, label.partition("#")[0])
+
+    def name_span(self, path: str, line: int, name: str) -> Span:
+        """Of the name, or of the whole statement if the line does not spell it out."""
+        text = self.text(path, line)
+        start = text.find(name)
+        columns = (start, start + len(name)) if start >= 0 else code_columns(text)
+        return Span(path, line, *columns)
+
+    def lines(self, path: str) -> Sequence[str]:
+        if path not in self._lines:
+            self._lines[path] = split_lines(self.files.get(path) or "")
+        return self._lines[path]
+
+    def text(self, path: str, line: int) -> str:
+        lines = self.lines(path)
+        return lines[line] if 0 <= line < len(lines) else ""
+
+    def statements_at(self, path: str, first: int, stop: int) -> list[tuple[Passage, Statement]]:
+        found = []
+        for passage in self._passages_near(path, first, stop):
+            base = self._starts[passage.origin]
+            for statement in passage.statements:
+                if (path == self.path and first <= base + statement.line < stop) or any(
+                    frame.origin.path == path and first <= self._line_of(frame) < stop
+                    for frame in statement.frames
+                ):
+                    found.append((passage, statement))
+        return found
+
+    def statement_after(
+        self, passage: Passage, statement: Statement, distance: int
+    ) -> tuple[Passage, Statement] | None:
+        return self._layout.after(statement, distance)
+
+    def findings_of(self, problems: Sequence[tuple[Origin, Problem]]) -> list[Finding]:
+        """At most one a line."""
+        found: dict[tuple[str, int], Finding] = {}
+        reported = set()
+        for origin, (site, code, message, is_reported_once) in problems:
+            if is_reported_once and message in reported:
+                continue
+            reported.add(message)
+            spans = self.site_spans(origin, site)
+            depth = _depth_outside_macros(site.frames)
+            if where := self._describe(site.frames):
+                message = f"{message}, {where}"
+            related = tuple(Related(span, "expanded from here") for span in spans[depth + 1 :])
+            made = finding(spans[depth], code, message)._replace(related=related)
+            found.setdefault(made.span[:2], made)
+            if len(found) == _MOST_FINDINGS:
+                break
+        return list(found.values())
+
+    def _passages_near(self, path: str, first: int, stop: int) -> Iterator[Passage]:
+        """Those that may have a statement from these lines."""
+        chunks, starts = list(self.chunks), list(self.chunks.values())
+        near = chunks[max(bisect_right(starts, first) - 1, 0) : bisect_right(starts, stop - 1)]
+        origins = {chunk.origin for chunk in near}
+        if path != self.path or any(chunk.needs.macros.written for chunk in near):
+            origins.update(chunk.origin for chunk in chunks if chunk.usage.lines)
+        return (passage for passage in self.passages if passage.origin in origins)
+
+    def _place(self, origin: Origin, line: int, frames: Sequence[Frame]) -> tuple[str, int]:
+        if frames:
+            return frames[-1].origin.path, self._line_of(frames[-1])
+        return self.path, self._starts[origin] + line
+
+    def _line_of(self, frame: Frame) -> int:
+        return self._starts.get(frame.origin, 0) + frame.line
+
+    def _describe(self, frames: Sequence[Frame]) -> str:
+        parts: list[str] = []
+        for frame in frames:
+            if frame.kind == "repeat":
+                parts.append(f"{'' if parts else 'in '}iteration {frame.iteration}")
+            elif frame.kind == "macro":
+                path = frame.origin.path
+                file = "" if path == self.path else f" of {os.path.basename(path)}"
+                parts.append(f"in `{frame.name}` (line {self._line_of(frame) + 1}{file})")
+        return ", ".join(parts if len(parts) <= 6 else [*parts[:3], "…", *parts[-2:]])
+
+    @cached_property
+    def _labels(self) -> dict[str, tuple[Origin, Site]]:
+        return {
+            label: (chunk.origin, site)
+            for chunk in self.chunks
+            for label, site in chunk.labels.items()
+        }
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.passages, self._sizes.of(self.passages, self._listed_size))
+
+    def _listed_size(self, passage: Passage, statement: Statement) -> int | None:
+        if statement.frames:
+            return None
+        return listed_size(self.text(*self._place(passage.origin, statement.line, ())))
+
+
+def _depth_outside_macros(frames: Sequence[Frame]) -> int:
+    return next((depth for depth, frame in enumerate(frames) if frame.kind == "macro"), len(frames))

@@ -1,0 +1,71 @@
+"""All that one line of assembly leaves for the next, kept so that its use can be traced."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+V = TypeVar("V")
+
+Arm = Literal["taken", "sought", "over"]
+"""Of an open `.if`: this arm is read, a later one may be, or none will be."""
+
+
+class Mode(NamedTuple):
+    section: str = ".text"
+    previous_section: str = ".text"
+    pushed_sections: tuple[str, ...] = ()
+    code_sections: frozenset[str] = frozenset()
+    """Those that are executable by their flags and not by their names."""
+    conditions: tuple[Arm, ...] = ()
+    altmacro: bool = False
+    has_gaps: bool = False
+    """Some code was not read, and may have defined any symbol or macro."""
+
+    @property
+    def is_skipping(self) -> bool:
+        return bool(self.conditions) and self.conditions[-1] != "taken"
+
+    @property
+    def is_in_code(self) -> bool:
+        return f"{self.section}.".startswith(".text.") or self.section in self.code_sections
+
+
+class Trace(Generic[V]):
+    """What some lines needed of a table, and what they left in it."""
+
+    __slots__ = ("names", "values", "written")
+
+    def __init__(self, names: list[str], values: list[V | None], written: dict[str, V | None]):
+        self.names = names
+        self.values = values
+        self.written = written
+
+
+class Table(Generic[V]):
+    """Values by name. None stands for no value."""
+
+    __slots__ = ("_overwritten", "consulted", "values")
+
+    def __init__(self, initial: Mapping[str, V]) -> None:
+        self.values: dict[str, V | None] = dict(initial)
+        self.consulted: set[str] = set()
+        self._overwritten: dict[str, V | None] = {}
+
+    def get(self, name: str) -> V | None:
+        self.consulted.add(name)
+        return self.values.get(name)
+
+    def put(self, name: str, value: V | None) -> None:
+        self._overwritten.setdefault(name, self.values.get(name))
+        self.values[name] = value
+
+    def take_trace(self) -> Trace[V]:
+        """Of all use since the last trace was taken."""
+        names, old, now = list(self.consulted), self._overwritten, self.values
+        needed = [old[name] if name in old else now.get(name) for name in names]
+        self.consulted, self._overwritten = set(), {}
+        return Trace(names, needed, {name: now[name] for name in old})
+
+    def satisfies(self, trace: Trace[V]) -> bool:
+        return list(map(self.values.get, trace.names)) == trace.values
