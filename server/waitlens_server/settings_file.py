@@ -119,7 +119,7 @@ def _unknown_key(key: str, known: Sequence[str] | Mapping[str, object]) -> str:
 
 
 def _strings(value: object) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [value]
+    values: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) and each for each in values):
         raise ValueError(f"expected a string or a list of strings, not {value!r}")
     return tuple(values)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 from waitlens_server.cli.report import Report
 from waitlens_server.cli.terminal import CommandError, cause_of
-from waitlens_server.host import ASSEMBLY_SUFFIXES, FileHost
-from waitlens_server.settings import nearest_settings_file, settings_for
+from waitlens_server.host import ASSEMBLY_SUFFIXES
+from waitlens_server.settings import settings_for
 
 _INCLUDE_SUFFIX = ".inc"
 _CHECKED_SUFFIXES = (*ASSEMBLY_SUFFIXES, ".mir", ".co", ".hsaco")
@@ -33,7 +31,7 @@ def files_in(paths: Sequence[str]) -> tuple[list[str], list[Report]]:
     return list(once.values()), [Report(each.filename, cause_of(each)) for each in errors]
 
 
-def _walk(top: str, on_error: Callable[[OSError], None] | None = None) -> Iterator[str]:
+def _walk(top: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
     for folder, folders, names in os.walk(top, onerror=on_error):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
@@ -50,22 +48,7 @@ def _is_root(path: str) -> bool:
 
 
 def _includers_of(path: str) -> list[str]:
-    """Likely roots, in the folder of its settings or else its own. Their analysis confirms it."""
-    top = os.path.dirname(os.path.abspath(nearest_settings_file(path) or path))
-    named = {
-        candidate: _included_names(candidate)
-        for candidate in _walk(top if os.path.isabs(path) else os.path.relpath(top))
-        if candidate.lower().endswith(ASSEMBLY_SUFFIXES)
-    }
-    reached = [path]
-    for included in reached:
-        name = os.path.basename(included)
-        reached += [each for each in named if name in named[each] and each not in reached]
-    return list(filter(_is_root, reached))
+    from waitlens_server.lsp.includers import likely_roots
 
-
-def _included_names(path: str) -> set[str]:
-    with suppress(OSError):
-        names = re.findall(r'(?i)\.include\s*"([^"\n]+)"', FileHost().read(path))
-        return set(map(os.path.basename, names))
-    return set()
+    roots = filter(_is_root, likely_roots(os.path.abspath(path), [os.getcwd()]))
+    return [root if os.path.isabs(path) else os.path.relpath(root) for root in roots]

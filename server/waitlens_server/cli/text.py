@@ -108,7 +108,7 @@ def _totals(reports: Sequence[Report]) -> str:
 
 
 def _by_severity(findings: Sequence[Finding]) -> str:
-    numbers = Counter(finding.severity for finding in findings)
+    numbers = Counter[str](finding.severity for finding in findings)
     order = ("error", "warning", "note", "hint")
     return ", ".join(counted(numbers[each], each) for each in order if numbers[each])
 

@@ -101,7 +101,8 @@ def _row(row: Row) -> str:
     attributes += f' title="{escape(tip.strip())}"' if tip else ""
     fault = f"<strong>{escape(row.fault)}</strong>" if row.faults else ""
     remark = f"<em>{escape(row.remark)}</em>" if row.remark else ""
-    return f"<div {attributes}><i>{row.line + 1}</i><code>{escape(row.text)}</code>{fault}{remark}</div>\n"
+    code = f"<i>{row.line + 1}</i><code>{escape(row.text)}</code>"
+    return f"<div {attributes}>{code}{fault}{remark}</div>\n"
 
 
 def _pitch(lane: Lane) -> int:
@@ -143,11 +144,11 @@ def _stroke(stroke: Stroke, pitch: int) -> str:
 def _end(end: End, x: int, y: int, size: float, outwards: int) -> str:
     if end == "issue":
         return f'<circle cx="{x}" cy="{y}" r="{size:g}"/>'
-    reach = size + 1
+    half = f"{size + 1:g}"
     outline = {
         "wait": f"M{x - size:g} {y}h{2 * size:g}",
         "open": f"M{x} {y}v{outwards * _ROW // 2}",
-        "use": f"M{x} {y - reach:g}l{reach:g} {reach:g}l-{reach:g} {reach:g}l-{reach:g} -{reach:g}z",
+        "use": f"M{x} {y}m0 -{half}l{half} {half}l-{half} {half}l-{half} -{half}z",
         "hazard": f"M{x - 4} {y - 4}l8 8m0 -8l-8 8",
     }
     return f'<path class="{end}-end" d="{outline[end]}"/>'
