@@ -33,6 +33,7 @@ class Assembler(Context):
             if stop == len(lines) or starts_chunk(lines[stop], stop - start):
                 break
         self.output.flush()
+        self.passages += chunk.passages
         traces = self.symbols.table.take_trace(), self.macros.take_trace()
         chunk.needs = Needs(lines[start : stop + 1], mode, *traces)
         chunk.length, chunk.mode_after = stop - start, self.mode
@@ -49,7 +50,8 @@ class Assembler(Context):
         elif chunk.usage_before != self.usage:
             return False
         return (
-            lines[start : start + chunk.length + 1] == text
+            chunk.is_reusable
+            and lines[start : start + chunk.length + 1] == text
             and mode == self.mode
             and self.symbols.table.satisfies(symbols)
             and self.macros.satisfies(macros)
@@ -58,6 +60,7 @@ class Assembler(Context):
 
     def replay(self, chunk: Chunk) -> None:
         self.mode = chunk.mode_after
+        self.passages += chunk.passages
         self.symbols.table.values.update(chunk.needs.symbols.written)
         self.macros.values.update(chunk.needs.macros.written)
         for name in chunk.needs.symbols.written:
@@ -138,7 +141,7 @@ class Assembler(Context):
 
     def _instruction(self, word: str, rest: str) -> None:
         if "." in rest:
-            self.label_if_needed(rest)
+            self.prepare_symbols(rest)
         line, frames = self.site()
         dual = None
         if "::" in rest:

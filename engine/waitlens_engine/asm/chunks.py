@@ -93,6 +93,8 @@ class Chunk:
         """The latest `.if` of each depth."""
         self.files: dict[str, str | None] = {}
         """The text of each include that was looked for."""
+        self.is_reusable = True
+        """Not if it depends on every instruction before it."""
         self.usage_before: Usage | None = None
         """Only if it mattered: `\\@` was used, or the limit on expansion was met."""
 

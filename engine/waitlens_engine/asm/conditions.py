@@ -14,7 +14,7 @@ _DEEPEST = 1000
 
 def skip(context: Context, word: str, rest: str) -> None:
     """Runs a line of an arm that is not taken, where only this family counts."""
-    if word in DIRECTIVES:
+    if word in DIRECTIVES and not context.mode.has_ended:
         run(context, word, rest)
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from waitlens_engine.asm import errors
+from waitlens_engine.asm import errors, register_counts
 from waitlens_engine.asm.chunks import Chunk, Output, Problem, Site, Usage
 from waitlens_engine.asm.errors import LimitError, ReadError, UndefinedError
 from waitlens_engine.asm.lexing import Cursor
 from waitlens_engine.asm.macros import Macro
 from waitlens_engine.asm.operands import Operands
-from waitlens_engine.asm.program import GAP, Frame, Origin, Statement
+from waitlens_engine.asm.program import GAP, Frame, Origin, Passage, Statement
 from waitlens_engine.asm.state import Mode, Table
-from waitlens_engine.asm.symbols import HERE, predefined_symbols
+from waitlens_engine.asm.symbols import HERE, version_symbols
 from waitlens_engine.asm.syntax import OperandParser, Tree, shortened
 from waitlens_engine.options import Host, Options
 from waitlens_engine.targets import Target
@@ -53,7 +53,9 @@ class Context:
         self.host = host
         self.parser = parser
         self.include_dirs = options.include_dirs
-        self.operands = Operands(parser, predefined_symbols(target) | dict(options.symbols), target)
+        counts = dict.fromkeys(register_counts.BANK_OF_COUNT, 0)
+        symbols = {**version_symbols(target), **counts, **dict(options.symbols)}
+        self.operands = Operands(parser, symbols, target)
         self.symbols = self.operands.symbols
         self.macros: Table[Macro] = Table({})
         self.mode = Mode()
@@ -61,6 +63,9 @@ class Context:
         self.usage = Usage()
         self.usage_matters = False
         self.files: dict[str, str | OSError] = {}
+        self.passages: list[Passage] = []
+        """Of the chunks before this one."""
+        self._counted_passages = 0
 
     def run(self, source: Source) -> None:
         """Runs the lines of an expansion."""
@@ -105,6 +110,8 @@ class Context:
 
     def expression(self, text: str) -> Tree:
         parsed = self.parser.parse(text)
+        if "." in text:
+            self.prepare_symbols(text)
         if not parsed:
             raise ReadError("a value is missing")
         if len(parsed) > 1:
@@ -118,8 +125,7 @@ class Context:
         if name == HERE:
             return self.output.align(None)
         tree = self.expression(text)
-        if "." in text:
-            self.label_if_needed(text)
+        self._count_registers(name)
         self.symbols.assign(name, tree)
         if name not in self.chunk.assignments:
             self.chunk.assignments[name] = self.site()
@@ -130,10 +136,20 @@ class Context:
         except ReadError as error:
             self.report(error)
 
-    def label_if_needed(self, text: str) -> None:
-        """Gives `.`, the present address, a label to stand for."""
+    def prepare_symbols(self, text: str) -> None:
+        """Brings up to date those that change with every instruction, if the text reads them."""
         if _MENTION_OF_HERE.search(text):
             self.define_label(HERE)
+        self._count_registers(text)
+
+    def _count_registers(self, text: str) -> None:
+        if register_counts.mentions_count(text):
+            self.chunk.is_reusable = False
+            self.output.flush()
+            done, earlier = self._counted_passages, len(self.passages)
+            fresh = self.passages[done:] + self.chunk.passages[max(done - earlier, 0) :]
+            register_counts.raise_counts(self.symbols, fresh)
+            self._counted_passages += len(fresh)
 
     def report(self, error: ReadError, once: bool = False) -> None:
         if self.mode.has_gaps and isinstance(error, UndefinedError):

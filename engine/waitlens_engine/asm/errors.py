@@ -22,6 +22,10 @@ class UndefinedError(ReadError):
     """A symbol has no value. Its definition may stand in code that could not be read."""
 
 
+class LayoutError(UndefinedError):
+    """A value depends on where code lies in memory."""
+
+
 class UnreadableError(ReadError):
     """The assembler may well accept the line, but something that it needs is not at hand."""
 

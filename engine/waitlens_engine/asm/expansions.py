@@ -7,7 +7,13 @@ from collections.abc import Iterable, Mapping
 
 from waitlens_engine.asm.chunks import Usage
 from waitlens_engine.asm.context import Context, Source
-from waitlens_engine.asm.errors import LimitError, ReadError, UndefinedError, UnreadableError
+from waitlens_engine.asm.errors import (
+    LayoutError,
+    LimitError,
+    ReadError,
+    UndefinedError,
+    UnreadableError,
+)
 from waitlens_engine.asm.lexing import Cursor, head_of, unquoted
 from waitlens_engine.asm.macros import Body, Macro, references_in, split_arguments, substitute
 from waitlens_engine.asm.program import Origin
@@ -16,6 +22,7 @@ from waitlens_engine.source import split_lines
 MACRO_CLOSERS = (".endm", ".endmacro")
 REPEATS = (".rept", ".rep", ".irp", ".irpc")
 
+_PADDING = ("", "s_nop", "s_code_end")
 _CHARACTERS_A_LINE = 100
 _USES_OF = "uses of "
 """Starts the symbol table's entry for a macro's `\\+`."""
@@ -66,6 +73,9 @@ def repeat(context: Context, text: str) -> None:
     try:
         count = context.constant(text, "a repeat's count")
     except UndefinedError as error:
+        is_padding = all(head_of(line)[0].lower() in _PADDING for line in body.lines)
+        if is_padding and isinstance(error, LayoutError):
+            return context.output.align(None)
         return context.give_up_undefined("this repeat", error)
     if count < 0:
         raise ReadError(f"a repeat's count cannot be negative, and this one is {count}")

@@ -32,6 +32,9 @@ _COUNT = re.compile(r"\w+cnt(_sat)?|depctr_\w+|(inst_)?offset\d?|wait_\w+|dmask"
 """Modifiers that take only a number."""
 _WRAPPERS = ("neg", "abs", "sext", "lit", "lit64")
 
+_Entry = tuple[tuple[Operand, ...], tuple[str, ...]]
+"""A piece's operands, and the symbols that they depend on."""
+
 
 class Operands:
     """Most lines are made of pieces, between commas, that earlier lines have had too."""
@@ -41,8 +44,7 @@ class Operands:
     ) -> None:
         self.symbols = Symbols(initial, self.forget)
         self._parser = parser
-        self._known: dict[str, tuple[tuple[Operand, ...], tuple[str, ...]]] = {}
-        """Each piece's operands, and the symbols that they depend on."""
+        self._known: dict[str, _Entry] = {}
         self._dependents: dict[str, list[str]] = {}
         vgprs = 1024 if target.has("1024-addressable-vgprs") else 256
         self._bank_sizes = {"v": vgprs, "s": 106, "a": 256, "ttmp": 16}
@@ -67,13 +69,23 @@ class Operands:
         self.symbols.table.consulted.update(entry[1])
         return entry[0]
 
-    def _learn(self, piece: str) -> tuple[tuple[Operand, ...], tuple[str, ...]] | None:
+    def _learn(self, piece: str) -> _Entry | None:
+        stem, _, digits = piece.rstrip().rpartition(":")
+        if stem.endswith("offset") and digits.isdecimal() and digits[0] != "0" and len(digits) < 10:
+            return self._with_offset(stem + ":0", int(digits))
         parsed = self._parser.try_parse(piece)
         return None if parsed is None else self._remember(piece, parsed)
 
-    def _remember(
-        self, text: str, parsed: tuple[Parsed, ...]
-    ) -> tuple[tuple[Operand, ...], tuple[str, ...]]:
+    def _with_offset(self, template: str, offset: int) -> _Entry | None:
+        """Offsets are what most often makes a piece new, and one number parses like another."""
+        entry = self._known.get(template) or self._learn(template)
+        if entry is None:
+            return None
+        operands, needed = entry
+        name = operands[-1].name
+        return (*operands[:-1], Operand(f"{name}:{offset}", 0, offset, name, (offset,))), needed
+
+    def _remember(self, text: str, parsed: tuple[Parsed, ...]) -> _Entry:
         table = self.symbols.table
         earlier, table.consulted = table.consulted, set()
         try:

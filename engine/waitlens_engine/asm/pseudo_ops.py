@@ -190,7 +190,7 @@ def _error(context: Context, text: str) -> None:
 
 
 def _end(context: Context, _: str) -> None:
-    context.source.cursor.position = len(context.source.cursor.lines)
+    context.set_mode(context.mode._replace(has_ended=True, conditions=()))
 
 
 def _stray(opener: str, context: Context, _: str) -> None:

@@ -9,7 +9,7 @@ from waitlens_engine.asm.assembler import Assembler
 from waitlens_engine.asm.chunks import Chunk, Data, Problem, Site
 from waitlens_engine.asm.layout import Sizes
 from waitlens_engine.asm.operands import Operands
-from waitlens_engine.asm.program import Origin
+from waitlens_engine.asm.program import Origin, Passage
 from waitlens_engine.asm.reading import Reading
 from waitlens_engine.asm.syntax import OperandParser
 from waitlens_engine.asm.words import WordDecoder
@@ -42,7 +42,7 @@ class Reader:
         reading = Reading(self._path, lines, chunks, options.include_dirs, self._sizes)
         problems = [(chunk.origin, problem) for chunk in chunks for problem in chunk.problems]
         problems += _unclosed_condition(chunks, len(assembler.mode.conditions))
-        problems += self._gather(reading, target)
+        problems += self._gather(reading, assembler.passages, target)
         reading.findings = reading.findings_of(problems)
         self._parser.forget_unused()
         return reading
@@ -67,14 +67,15 @@ class Reader:
             self._chunks.setdefault(lines[start], []).append(chunk)
         return chunks
 
-    def _gather(self, reading: Reading, target: Target) -> Iterator[tuple[Origin, Problem]]:
+    def _gather(
+        self, reading: Reading, passages: list[Passage], target: Target
+    ) -> Iterator[tuple[Origin, Problem]]:
         """Fills the reading from its chunks."""
         declared: dict[str, set[str]] = {}
         for chunk in reading.chunks:
             reading.wave_size = chunk.wave_size or reading.wave_size
             for name, kind in chunk.declarations:
                 declared.setdefault(name, set()).add(kind)
-        passages = [passage for chunk in reading.chunks for passage in chunk.passages]
         reading.functions = {
             label: "kernel" in declared[label]
             for passage in passages

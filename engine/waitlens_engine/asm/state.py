@@ -19,12 +19,13 @@ class Mode(NamedTuple):
     """Those that are executable by their flags and not by their names."""
     conditions: tuple[Arm, ...] = ()
     altmacro: bool = False
+    has_ended: bool = False
     has_gaps: bool = False
     """Some code was not read, and may have defined any symbol or macro."""
 
     @property
     def is_skipping(self) -> bool:
-        return bool(self.conditions) and self.conditions[-1] != "taken"
+        return self.has_ended or (bool(self.conditions) and self.conditions[-1] != "taken")
 
     @property
     def is_in_code(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import TypeAlias
 
-from waitlens_engine.asm.errors import DEEPEST_EXPRESSION, ReadError, UndefinedError
+from waitlens_engine.asm.errors import DEEPEST_EXPRESSION, LayoutError, ReadError, UndefinedError
 from waitlens_engine.asm.lexing import unquoted
 from waitlens_engine.asm.program import Address
 from waitlens_engine.asm.state import Table
@@ -34,28 +34,20 @@ HERE = "."
 # Entries of the table that no symbol can be named like.
 _FIRST_VALUE = "first "
 _LABEL_COUNT = "count "
+_FALLBACK = "fallback "
 _MOST_STEPS = 4 * DEEPEST_EXPRESSION
 """Through deferred symbols, which may form a cycle."""
 
 
-def predefined_symbols(target: Target) -> dict[str, Definition]:
+def version_symbols(target: Target) -> dict[str, Definition]:
+    """Code object v2's names can be read but are not defined: newer sources define them."""
     names = (
-        (".amdgcn.gfx_generation_number", ".option.machine_version_major"),
-        (".amdgcn.gfx_generation_minor", ".option.machine_version_minor"),
-        (".amdgcn.gfx_generation_stepping", ".option.machine_version_stepping"),
+        (".amdgcn.gfx_generation_number", _FALLBACK + ".option.machine_version_major"),
+        (".amdgcn.gfx_generation_minor", _FALLBACK + ".option.machine_version_minor"),
+        (".amdgcn.gfx_generation_stepping", _FALLBACK + ".option.machine_version_stepping"),
     )
-    symbols: dict[str, Definition] = {
-        name: number for pair, number in zip(names, target.version, strict=True) for name in pair
-    }
-    return symbols | dict.fromkeys(REGISTER_COUNTS, Deferred(None))
-
-
-REGISTER_COUNTS = {
-    ".amdgcn.next_free_vgpr": "v",
-    ".amdgcn.next_free_sgpr": "s",
-    ".kernel.vgpr_count": "v",
-    ".kernel.sgpr_count": "s",
-}
+    pairs = zip(names, target.version, strict=True)
+    return {name: number for pair, number in pairs for name in pair}
 
 
 class Symbols:
@@ -104,7 +96,7 @@ class Symbols:
             return value
         if name := self._undefined:
             raise UndefinedError(f"`{name}` is not defined; define it, or pass `--defsym {name}=…`")
-        raise UndefinedError(f"{role} must be a constant")
+        raise LayoutError(f"{role} must be a constant that depends on no address")
 
     def _put(self, name: str, definition: Definition) -> None:
         self.table.put(name, definition)
@@ -156,6 +148,8 @@ class Symbols:
             return Address(f"{HERE}#{self._label_count(HERE)}")
         if name[:-1].isdigit():
             return Address(f"{name[:-1]}#{self._label_count(name[:-1]) + name.endswith('f')}")
+        if name.startswith(".option.") and self.table.get(_FALLBACK + name) is not None:
+            return self._value_of_name(_FALLBACK + name)
         self._undefined = self._undefined or name
         return Address(name)
 
@@ -181,9 +175,8 @@ class Symbols:
             return self._bind(definition.tree)
         if isinstance(definition, int):
             return definition
-        address = definition or self._value_of_undefined(tree)
-        assert isinstance(address, Address)
-        return _FIRST_VALUE + address.label
+        value = definition or self._value_of_undefined(tree)
+        return _FIRST_VALUE + value.label if isinstance(value, Address) else value or 0
 
 
 _SIGN = 1 << 63

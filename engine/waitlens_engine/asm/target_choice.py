@@ -54,7 +54,7 @@ _NO_TARGET = (
 
 
 def choose_targets(path: str, lines: Sequence[str], options: Options) -> TargetChoices:
-    text = "\n" + "\n".join(lines) + "\n"
+    text = "\n".join(["", *lines, ""])
     is_ours = bool(re.search(f"{_OURS}|(?i:{_MNEMONIC[4:]})", text))
     if not is_ours and re.search(_FOREIGN, text):
         return TargetChoices([], [], foreign=True)
