@@ -48,7 +48,7 @@ def _is_root(path: str) -> bool:
 
 
 def _includers_of(path: str) -> list[str]:
-    from waitlens_server.lsp.includers import likely_roots
+    from waitlens_server.includers import likely_roots
 
     roots = filter(_is_root, likely_roots(os.path.abspath(path), [os.getcwd()]))
     return [root if os.path.isabs(path) else os.path.relpath(root) for root in roots]

@@ -6,6 +6,7 @@ import asyncio
 import gc
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
@@ -66,8 +67,8 @@ _EVENTS: dict[str, Callable[..., object]] = {
 }
 
 
-def serve() -> None:
-    """Speaks LSP on stdio until the client says `exit`, or goes away."""
+def serve() -> int:
+    """Speaks LSP on stdio until the client says `exit`, or goes away. Returns the exit status."""
     server = Server()
     for method, handler in _EVENTS.items():
         server.feature(method)(handler)
@@ -79,11 +80,11 @@ def serve() -> None:
     # pygls logs a traceback for each request that an edit overtakes. `Server` logs the real errors.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
     try:
-        server.start_io()
+        # pygls closes the stream that it is given, so it gets one of its own.
+        server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     finally:
         server.files.close_all()
-    if not server.protocol.is_shut_down:
-        sys.exit(1)
+    return 0 if server.protocol.is_shut_down else 1
 
 
 def _handler_for(question: _Question) -> Callable[[Server, Any], Awaitable[object]]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from typing import Literal
 
+from waitlens_server.includers import likely_roots
 from waitlens_server.lsp.checker import Checker, Snapshot
 from waitlens_server.lsp.configuration import Configuration
 from waitlens_server.lsp.files import Document, Documents
-from waitlens_server.lsp.includers import likely_roots
 
 _WHOLE_PROGRAM_MARKS = (".amdgcn_target", "s_endpgm")
 
