@@ -14,12 +14,15 @@ from waitlens_engine.asm.program import Address, Operand, Statement
 from waitlens_engine.asm.syntax import shortened
 
 _JUMPS = ("s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_")
-_LOOKS_LIKE_INSTRUCTION = re.compile(
-    r"(s|v|ds|t?buffer|flat|global|scratch|image|lds|tensor|cluster)_|exp(ort)?$"
+_INSTRUCTION_FAMILIES = (
+    *("s_", "v_", "ds_", "buffer_", "global_", "flat_", "scratch_", "image_"),
+    *("tbuffer_", "lds_", "tensor_", "cluster_", "exp"),
 )
-_BEARS_ON_WAITS = re.compile(r"(?!\s*[sv]_)|.*(wait|branch|load|store|pc_|call|end|msg|msb)", re.I)
-_PREPROCESSOR = re.compile(
-    r'#(\s*include\s*["<]|\s*(ifn?def\s+\w+|endif)\s*$|(define|undef|if|elif|else)\b)'
+_BEARS_ON_WAITS = re.compile(r"wait|branch|load|store|atomic|pc_|call|endpgm|msg|msb")
+_PREPROCESSOR = r'#(\s*include\s*["<]|\s*(ifn?def\s+\w+|endif)\s*$|(define|undef|if|elif|else)\b)'
+_NEEDS_PREPROCESSOR = (
+    "this file needs the C preprocessor, so what it defines or selects is unchecked; "
+    "check the output of `clang -E` instead"
 )
 
 
@@ -94,11 +97,18 @@ class Assembler(Context):
             self.give_up(error)
         except ReadError as error:
             self.report(error)
-            # Leaving out one line of arithmetic hides less than a gap would.
-            if _BEARS_ON_WAITS.match(code):
-                self.emit_gap()
-            else:
-                self.output.align(None)
+            self._leave_out(code)
+
+    def _leave_out(self, code: str) -> None:
+        """A gap stops the analysis, so a bad line leaves one only if it may bear on waits."""
+        word, rest = head_of(code.lower())
+        is_assignment = word in (".set", ".equ") or rest.startswith("=")
+        if is_assignment or word.startswith(".") or self.macros.get(head_of(code)[0]):
+            self.note_gap()
+        if word.startswith(("s_", "v_")) and not _BEARS_ON_WAITS.search(word):
+            self.output.align(None)
+        elif not is_assignment:
+            self.emit_gap()
 
     def _statement(self, code: str) -> None:
         while True:
@@ -109,7 +119,9 @@ class Assembler(Context):
                 return conditions.skip(self, word.lower(), rest)
             if len(rest) > errors.LONGEST_LINE and not pseudo_ops.is_ignored(self, word):
                 raise LimitError("a line has more than {} characters", errors.LONGEST_LINE)
-            if not word or rest[:1] != ":" or rest[:2] == "::" or listings.is_header(code):
+            if listings.FILE_HEADER in rest and listings.is_header(code):
+                return None
+            if not word or rest[:1] != ":" or rest[:2] == "::":
                 return self._unlabelled(code, word, rest)
             self.define_label(unquoted(word))
             code = rest[1:]
@@ -119,23 +131,21 @@ class Assembler(Context):
             self.assign(unquoted(word), rest[1:])
         elif macro := self.macros.get(word):
             expansions.call_macro(self, macro, rest)
-        elif word[:1] in ("s", "v") and word[1:2] == "_":
+        elif word.lower().startswith(_INSTRUCTION_FAMILIES):
             self._instruction(word, rest)
-        elif not word and (not rest or rest[0] == "#"):
-            if _PREPROCESSOR.match(rest):
+        elif not word and rest[:1] in ("", "#"):
+            if rest and re.match(_PREPROCESSOR, rest):
                 self.give_up(UnreadableError(_NEEDS_PREPROCESSOR), once=True)
-        elif _LOOKS_LIKE_INSTRUCTION.match(word.lower()) and "." not in word and rest[:1] != "-":
-            self._instruction(word, rest)
-        elif not listings.read_furniture(self, code):
-            self._other(word, rest)
-
-    def _other(self, word: str, rest: str) -> None:
-        if word.startswith("."):
+        elif word.startswith(".") and word != "...":
             pseudo_ops.run(self, word.lower(), rest)
-        elif not word[:1].isalpha() and not word.startswith("_"):
+        elif not listings.read_furniture(self, code):
+            self._unfamiliar(word, rest)
+
+    def _unfamiliar(self, word: str, rest: str) -> None:
+        if not word[:1].isalpha() and not word.startswith("_"):
             raise ReadError(f"`{shortened(word or rest)}` is no instruction, directive or label")
-        elif self.mode.has_gaps:
-            self.emit_gap()
+        if self.has_gaps():
+            self.emit_gap()  # Most likely it calls a macro that was not read.
         else:
             self._instruction(word, rest)
 
@@ -172,9 +182,3 @@ class Assembler(Context):
         last = self.operands.evaluate(text)[-1]
         if not last.name and not last.registers:
             self.symbols.constant(self.parser.parse(text)[-1].tree, "a wait's count")
-
-
-_NEEDS_PREPROCESSOR = (
-    "this file needs the C preprocessor, so what it defines or selects is unchecked; "
-    "check the output of `clang -E` instead"
-)

@@ -22,9 +22,11 @@ _GREATEST_LENGTH = 192
 
 def starts_chunk(line: str, lines_so_far: int) -> bool:
     """It goes by content, so that the cuts further down stay put when a line is inserted."""
-    if _NATURAL_START.match(line) or lines_so_far >= _GREATEST_LENGTH:
+    if _NATURAL_START.match(line):
         return True
-    return lines_so_far >= _USUAL_LENGTH and crc32(line.encode("ascii", "replace")) % 16 == 0
+    if lines_so_far < _USUAL_LENGTH or "(then repeated" in line:
+        return False
+    return lines_so_far >= _GREATEST_LENGTH or crc32(line.encode("ascii", "replace")) % 16 == 0
 
 
 class Site(NamedTuple):
@@ -149,16 +151,15 @@ class Output:
 
     def retract(self, line: int) -> None:
         """Takes back all that the expansion on this line, the latest one, has emitted."""
-        passages = self._chunk.passages
-        for passage in passages:
-            passage.statements[:] = [kept for kept in passage.statements if kept.line != line]
-        while passages and not passages[-1].statements and not self._has_label_above(line):
-            passages.pop()
-        self.statements = None
-
-    def _has_label_above(self, line: int) -> bool:
-        labels = self._chunk.passages[-1].labels
-        return any(self._chunk.labels[label].line != line for label in labels)
+        passages, sites = self._chunk.passages, self._chunk.labels
+        labels = self._labels[::-1]
+        while passages and all(each.line == line for each in passages[-1].statements):
+            labels += passages.pop().labels[::-1]
+        while passages and passages[-1].statements[-1].line == line:
+            passages[-1].statements.pop()
+        expanded = {label for label in labels if sites[label].line == line and sites[label].frames}
+        self._labels = [label for label in reversed(labels) if label not in expanded]
+        self._alignment, self.statements = None, None
 
     def _start_passage(self, statements: list[Statement]) -> Passage:
         labels, origin = tuple(self._labels), self._chunk.origin

@@ -19,6 +19,8 @@ from waitlens_engine.options import Host, Options
 from waitlens_engine.targets import Target
 
 _MENTION_OF_HERE = re.compile(r"(?<![\w.$\]])\.(?![\w.$])")
+_HAS_GAPS = "has gaps"
+"""An entry of the symbol table, so that only the chunks that ask depend on it."""
 _MOST_PROBLEMS = 200
 """Of a chunk, where a repeat may make the same mistake any number of times."""
 
@@ -152,23 +154,30 @@ class Context:
             self._counted_passages += len(fresh)
 
     def report(self, error: ReadError, once: bool = False) -> None:
-        if self.mode.has_gaps and isinstance(error, UndefinedError):
+        if self.has_gaps() and isinstance(error, UndefinedError):
             return  # The gap has its own finding.
         if len(self.chunk.problems) < _MOST_PROBLEMS:
             once = once or isinstance(error, UndefinedError | LimitError)
             self.chunk.problems.append(Problem(self.site(), error.code, str(error), once))
+
+    def has_gaps(self) -> bool:
+        """Whether some line was not read that may have defined any symbol or macro."""
+        return self.symbols.table.get(_HAS_GAPS) is not None
+
+    def note_gap(self) -> None:
+        self.symbols.table.put(_HAS_GAPS, 1)
 
     def emit_gap(self) -> None:
         if self.mode.is_in_code:
             self.output.add_statement(Statement(GAP, (), *self.site()))
 
     def give_up(self, error: ReadError, once: bool = False) -> None:
-        """Reports code that is left unread, and that may have defined anything."""
+        """Reports code that is left unread."""
         self.report(error, once)
         self.emit_gap()
-        self.set_mode(self.mode._replace(has_gaps=True))
+        self.note_gap()
 
     def give_up_undefined(self, subject: str, error: UndefinedError) -> None:
         """Like `give_up`, for a condition or a count that the file leaves to its build."""
         unknown = errors.UnreadableError(f"the code under {subject} is unchecked: {error}")
-        self.give_up(error if self.mode.has_gaps else unknown)
+        self.give_up(error if self.has_gaps() else unknown)

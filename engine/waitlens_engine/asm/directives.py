@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-_DIRECTIVE = r"(?:;|//|#|/\*)[^\n]*?\bwaitlens:([^\n]*)"
+_COMMENT_MARKS = (";", "//", "#", "/*")
 
 
 def ignored_codes(line: str) -> frozenset[str]:
-    lists = re.findall(r"\bignore\s*\[([^\]]*)\]", _directive_in(line))
+    lists = re.findall(r"\bignore\s*\[([^][]*)\]", _directive_in(line))
     return frozenset(",".join(lists).lower().replace(",", " ").split())
 
 
@@ -19,5 +19,5 @@ def setting(line: str, key: str) -> str | None:
 
 
 def _directive_in(line: str) -> str:
-    match = re.search(_DIRECTIVE, line) if "waitlens:" in line else None
-    return match[1] if match else ""
+    before, _, directive = line.partition("waitlens:")
+    return directive if directive and any(mark in before for mark in _COMMENT_MARKS) else ""

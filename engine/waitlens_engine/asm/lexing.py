@@ -10,13 +10,13 @@ from collections.abc import Sequence
 
 from waitlens_engine.asm.errors import ReadError
 
-STRING = r'"(?:[^"\\]|\\.)*"'
+STRING = r'"(?:[^"\\]++|\\.)*+"'
 
 HEAD = re.compile(rf"\s*([\w.$]+|{STRING}|)\s*")
 """The first word, and the space around it."""
 
 _COMMENT_OR_QUOTE = re.compile(r"""[;"']|/[/*]""")
-_COMMENT_OR_TEXT = re.compile(rf"{STRING}|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)")
+_COMMENT_OR_TEXT = re.compile(rf"{STRING}?|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)")
 
 
 def without_comments(line: str) -> tuple[str, bool]:
@@ -70,17 +70,22 @@ class Cursor:
         self.line = self.position
         self.position += 1
         code, is_open = without_comments(self.lines[self.line])
-        opening = self.line
+        return self._take_past_comment(code) if is_open else code
+
+    def _take_past_comment(self, code: str) -> str:
+        opening, is_open = self.line, True
+        parts = [code] if code.strip() else []
         while is_open:
             if self.position == len(self.lines):
                 self.line = opening
                 raise ReadError("this comment has no `*/`, so it hides the rest of the file")
-            if not code.strip():
-                self.line, code = self.position, ""
-            more, is_open = after_comment(self.lines[self.position])
-            code += more
+            if not parts:
+                self.line = self.position
+            code, is_open = after_comment(self.lines[self.position])
+            if code.strip():
+                parts.append(code)
             self.position += 1
-        return code
+        return " ".join(parts)
 
     def take_body(self, openers: tuple[str, ...], closers: tuple[str, ...]) -> list[str]:
         """The lines up to the closer that matches the latest statement, which has opened them."""
@@ -102,7 +107,7 @@ class Cursor:
         """The lines up to `closer`, as written, since they are not assembly."""
         first = self.position
         for index in range(first, len(self.lines)):
-            if self.lines[index].lstrip().startswith(closer):
+            if self.lines[index].lstrip().lower().startswith(closer):
                 self.position = index + 1
                 return self.lines[first:index]
         self.position = len(self.lines)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from waitlens_engine.options import Host
 from waitlens_engine.targets import Target
@@ -13,8 +13,10 @@ LONGEST_INSTRUCTION = 20
 
 _SEPARATOR = (0xBF800000).to_bytes(4, "little") * 4
 """`s_nop`, enough to finish any instruction that a run of words leaves unfinished."""
-_LISTED = re.compile(r"^\s+(\S.*?)\s*// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.M)
-_ENCODED = re.compile(r"^line(\d+):\n.*encoding: \[(.*)\]", re.M)
+_LISTED = r"^\t(\w[^/\n]*?) *// ([0-9A-F]+):((?: [0-9A-F]{8})+)"
+_ENCODED = r"^line(\d+):\n.*encoding: \[(.*)\]"
+_HIGH_REGISTER = r" /\*v[\d:[\]]+(\.[lh])?\*/"
+"""Shows what `s_set_vgpr_msb` makes of a register. Any other comment marks an invalid operand."""
 _DROPPED_PROCESSORS = {"gfx940": "gfx942", "gfx941": "gfx942"}
 
 
@@ -23,7 +25,7 @@ class ToolError(Exception):
 
 
 def disassemble(host: Host, target: Target, runs: Sequence[bytes]) -> dict[bytes, str]:
-    """The text of each instruction in the runs, by its bytes. It is empty for an invalid word.
+    """The text of each instruction in the runs, by its bytes. Invalid words are left out.
 
     `llvm-mc --disassemble` does not say how many bytes it took, so the words go through an object.
     """
@@ -33,21 +35,18 @@ def disassemble(host: Host, target: Target, runs: Sequence[bytes]) -> dict[bytes
     flags = ["-d", "-z", *(f"-{flag}" for flag in _flags(target)[1:]), "-"]
     listing = _run(host, "llvm-objdump", flags, code).decode(errors="replace")
     texts = {}
-    for text, address, listed in _LISTED.findall(listing):
+    for text, address, listed in re.findall(_LISTED, re.sub(_HIGH_REGISTER, "", listing), re.M):
         start = int(address, 16)
-        texts[content[start : start + 4 * len(listed.split())]] = text * (text[0] != ".")
+        texts[content[start : start + 4 * len(listed.split())]] = text
     return texts
 
 
-def measure(host: Host, target: Target, texts: Iterable[str]) -> dict[str, int | None]:
-    """Each instruction's size in bytes, or None where the assembler refuses it."""
-    texts = list(texts)
+def measure(host: Host, target: Target, texts: Sequence[str]) -> dict[str, int]:
+    """The size in bytes of each instruction that the assembler accepts."""
     source = "".join(f"line{index}:\n{text}\n" for index, text in enumerate(texts))
     output = _run(host, "llvm-mc", [*_flags(target), "-show-encoding"], source)
-    sizes: dict[str, int | None] = dict.fromkeys(texts)
-    for index, encoding in _ENCODED.findall(output.decode(errors="replace")):
-        sizes[texts[int(index)]] = encoding.count(",") + 1
-    return sizes
+    encodings = re.findall(_ENCODED, output.decode(errors="replace"), re.M)
+    return {texts[int(index)]: encoding.count(",") + 1 for index, encoding in encodings}
 
 
 def _flags(target: Target) -> list[str]:

@@ -117,6 +117,13 @@ class Passage:
         """Of its start, in bytes. None if bytes of unknown number go before it."""
 
 
+def by_section(passages: Sequence[Passage]) -> list[list[Passage]]:
+    sections: dict[str, list[Passage]] = {}
+    for passage in passages:
+        sections.setdefault(passage.section, []).append(passage)
+    return list(sections.values())
+
+
 class Program(Protocol):
     """It never changes once it is read."""
 

@@ -105,7 +105,7 @@ class Reading:
     def statement_after(
         self, passage: Passage, statement: Statement, distance: int
     ) -> tuple[Passage, Statement] | None:
-        return self._layout.after(statement, distance)
+        return self._layout.after(passage, statement, distance)
 
     def findings_of(self, problems: Sequence[tuple[Origin, Problem]]) -> list[Finding]:
         """At most one a line."""
@@ -164,7 +164,7 @@ class Reading:
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self.passages, self._sizes.of(self.passages, self._listed_size))
+        return Layout(self.passages, self._sizes.offsets(self.passages, self._listed_size))
 
     def _listed_size(self, passage: Passage, statement: Statement) -> int | None:
         if statement.frames:

@@ -20,8 +20,6 @@ class Mode(NamedTuple):
     conditions: tuple[Arm, ...] = ()
     altmacro: bool = False
     has_ended: bool = False
-    has_gaps: bool = False
-    """Some code was not read, and may have defined any symbol or macro."""
 
     @property
     def is_skipping(self) -> bool:

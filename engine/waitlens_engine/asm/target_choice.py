@@ -45,7 +45,7 @@ _LIKELIEST_FIRST = (
     "gfx942 gfx90a gfx950 gfx1100 gfx1201 gfx1030 gfx908 gfx906 gfx900 gfx1010 gfx803 gfx1150 "
     "gfx1250 gfx700 gfx600"
 )
-_GENERATION_SIGNS = {r" addr64\b": (6, 7), r"v_(add|sub)_u32\w* [^,\n]+, *vcc *,": (8,)}
+_GENERATION_SIGNS = {r" addr64\b": (6, 7), r"v_(add|sub)_u32\w{0,5}\s[^,\n]{1,80}, *vcc *,": (8,)}
 _SAMPLED_INSTRUCTIONS = 3000
 _NO_TARGET = (
     "nothing says which processor this is for; pass `--mcpu`, add a `; waitlens: mcpu=gfx942` "
@@ -147,7 +147,9 @@ def _guessed(path: str, text: str) -> list[_Claim]:
     votes = Counter(name for mnemonic in mnemonics for name in processors_with(mnemonic))
     if not votes:
         return []
-    generations = [int(number) for number in re.findall(r"gfx(1\d|[6-9])", path.lower())[-1:]]
+    header = "".join(re.findall(r"asic\(\w+\)", text[: sample[0].start()]))
+    named = re.findall(r"gfx(1\d|[6-9])", f"{path} {header}".lower())
+    generations = [int(number) for number in named[-1:]]
     for sign, implied in _GENERATION_SIGNS.items():
         if re.search(sign, text[: sample[-1].end() + 200]):
             generations += implied
