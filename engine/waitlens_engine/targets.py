@@ -1,6 +1,7 @@
 """Processors as data. A new one is one row of `_PROCESSORS`.
 
-Counter widths are those of AMD's ISA guides; features carry LLVM's names (`llc -mattr=help`).
+Counter widths are those of AMD's ISA guides; features carry LLVM's names (`llc -mattr=help`),
+but for `late-store-data`, `read-vccz-bug` and `async-copies`, which LLVM derives from others.
 """
 
 from __future__ import annotations
@@ -61,6 +62,21 @@ def target_named(processor: str, features: str = "") -> Target:
             enabled.discard(_RIVALS.get(feature, ""))
             enabled.add(feature)
     return _target(name, version, frozenset(enabled))
+
+
+def is_amdgpu_triple(triple: str) -> bool:
+    return triple.startswith(("amdgcn", "amdgpu"))
+
+
+def processor_of_triple(triple: str) -> str:
+    """The one that llc takes with no `-mcpu`. In LLVM main, `amdgpu9.42` names gfx942."""
+    version = triple.partition("-")[0].removeprefix("amdgcn").removeprefix("amdgpu")
+    if not version:
+        return "generic-hsa" if "amdhsa" in triple else "generic"
+    major, _, minor = version.partition(".")
+    if len(minor) == 2:
+        return f"gfx{major}{minor}"
+    return _FAMILY_TRIPLES.get(version, f"gfx{version.replace('.', '-')}-generic")
 
 
 def processor_names() -> list[str]:
@@ -126,17 +142,23 @@ def _counter_rows(generation: int, features: frozenset[str]) -> list[_CounterRow
 
 _RIVALS = {"wavefrontsize32": "wavefrontsize64", "wavefrontsize64": "wavefrontsize32"}
 
-_GFX6 = "wavefrontsize64 image-insts gds late-store-data read-vccz-bug"
-_GFX7 = "wavefrontsize64 image-insts gds flat-address-space read-vccz-bug"
-_GFX8 = "wavefrontsize64 image-insts gds flat-address-space"
+_ORDERED = "vmem-write-vgpr-in-order"
+_GFX6_QUIRKS = "wavefrontsize64 late-store-data read-vccz-bug"
+_GFX7_QUIRKS = "wavefrontsize64 flat-address-space read-vccz-bug"
+_GFX6 = f"{_GFX6_QUIRKS} {_ORDERED} image-insts gds"
+_GFX7 = f"{_GFX7_QUIRKS} {_ORDERED} image-insts gds"
+_GCN3 = f"wavefrontsize64 flat-address-space {_ORDERED} scalar-stores"
+_GFX8 = f"{_GCN3} image-insts gds"
 _GFX9 = f"{_GFX8} flat-global-insts"
-_CDNA = "wavefrontsize64 flat-address-space flat-global-insts mai-insts back-off-barrier"
-_RDNA = "wavefrontsize32 flat-address-space flat-global-insts back-off-barrier"
-_GFX10 = f"{_RDNA} image-insts gds"
-_GFX11 = f"{_GFX10} real-true16 d16-write-vgpr32"
+_CDNA = f"{_GCN3} flat-global-insts mai-insts back-off-barrier"
+_WAVE32 = "wavefrontsize32 flat-address-space flat-global-insts"
+_RDNA = f"{_WAVE32} back-off-barrier image-insts"
+_GFX103 = f"{_RDNA} {_ORDERED} gds"
+_GFX101 = f"{_GFX103} scalar-stores"
+_GFX11 = f"{_GFX103} real-true16 d16-write-vgpr32"
 _GFX115 = f"{_GFX11} point-sample-accel"
-_GFX12 = f"{_RDNA} image-insts waits-before-system-scope-stores"
-_GFX125 = f"{_RDNA} wait-xcnt async-copies 1024-addressable-vgprs xnack"
+_GFX12 = f"{_RDNA} d16-write-vgpr32 waits-before-system-scope-stores allocate1_5xvgprs"
+_GFX125 = f"{_WAVE32} d16-write-vgpr32 wait-xcnt async-copies 1024-addressable-vgprs xnack"
 
 # Processors of one row behave alike. Each one's version is in its name.
 _FAMILIES = {
@@ -147,24 +169,24 @@ _FAMILIES = {
     "gfx908": f"{_GFX9} mai-insts",
     "gfx90a": f"{_CDNA} image-insts",
     "gfx940 gfx941 gfx942 gfx950": _CDNA,
-    "gfx1010 gfx1011 gfx1012 gfx1013": _GFX10,
-    "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036": _GFX10,
-    "gfx1100 gfx1101": f"{_GFX11} 1_5x-vgprs",
+    "gfx1010 gfx1011 gfx1012 gfx1013": _GFX101,
+    "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036": _GFX103,
+    "gfx1100 gfx1101": f"{_GFX11} allocate1_5xvgprs",
     "gfx1102 gfx1103": _GFX11,
     "gfx1150 gfx1152": _GFX115,
-    "gfx1151": f"{_GFX115} 1_5x-vgprs",
+    "gfx1151": f"{_GFX115} allocate1_5xvgprs",
     "gfx1153 gfx1154 gfx1170 gfx1171 gfx1172": _GFX11,
-    "gfx1200 gfx1201": f"{_GFX12} 1_5x-vgprs",
+    "gfx1200 gfx1201": _GFX12,
     "gfx1250 gfx1251": _GFX125,
-    "gfx1310": f"{_RDNA} image-insts async-copies",
+    "gfx1310": f"{_RDNA} async-copies",
 }
 _GENERICS = {
-    "generic": ((6, 0, 0), _GFX6),
-    "generic-hsa": ((7, 0, 0), _GFX7),
+    "generic": ((6, 0, 0), _GFX6_QUIRKS),
+    "generic-hsa": ((7, 0, 0), _GFX7_QUIRKS),
     "gfx9-generic": ((9, 0, 0), _GFX9),
     "gfx9-4-generic": ((9, 4, 0), _CDNA),
-    "gfx10-1-generic": ((10, 1, 0), _GFX10),
-    "gfx10-3-generic": ((10, 3, 0), _GFX10),
+    "gfx10-1-generic": ((10, 1, 0), _GFX101),
+    "gfx10-3-generic": ((10, 3, 0), _GFX103),
     "gfx11-generic": ((11, 0, 3), _GFX11),
     "gfx11-7-generic": ((11, 7, 0), _GFX11),
     "gfx12-generic": ((12, 0, 0), _GFX12),
@@ -195,4 +217,11 @@ _ALIASES = {
     "polaris11": "gfx803",
     "tongapro": "gfx805",
     "stoney": "gfx810",
+}
+_FAMILY_TRIPLES = {
+    "6": "gfx600",
+    "7": "gfx700",
+    "8": "gfx801",
+    "9.5": "gfx9-4-generic",
+    "10": "gfx10-1-generic",
 }

@@ -1,0 +1,1 @@
+"""Reads MIR files, and shows what the compiler does to them."""

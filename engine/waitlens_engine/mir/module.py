@@ -1,0 +1,73 @@
+"""What the embedded IR says about how each function is compiled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from waitlens_engine.mir.syntax import ir_tokens
+
+_ADDRESS_SPACE = re.compile(r"addrspace\((\d{1,8})\)")
+
+
+class Definition(NamedTuple):
+    """A function as the IR defines it."""
+
+    attributes: tuple[tuple[str, str], ...] = ()
+    """A keyword, such as `optnone` or a calling convention, has an empty value."""
+    lines: tuple[str, ...] = ()
+
+    def attribute(self, name: str) -> str | None:
+        return dict(self.attributes).get(name)
+
+
+class Module:
+    def __init__(self, lines: Sequence[str] = ()) -> None:
+        self.lines = lines
+        self.triple = ""
+        self.definitions: dict[str, Definition] = {}
+        groups: dict[str, dict[str, str]] = {}
+        starts = []
+        for index, line in enumerate(lines):
+            line = line.lstrip()
+            if line.startswith("define "):
+                starts.append(index)
+            elif line.startswith("attributes "):
+                tokens = ir_tokens(line)
+                groups.update({text: _attributes(tokens) for _, text in tokens[1:2]})
+            elif line.startswith("target triple"):
+                self.triple = "".join(t[1:-1] for kind, t in ir_tokens(line) if kind == "string")
+        for first, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
+            tokens = ir_tokens(lines[first])
+            attributes = _attributes(tokens)
+            for _, text in tokens:
+                attributes |= groups.get(text, {})
+            name = next((text[1:].strip('"') for kind, text in tokens if kind == "global"), "")
+            self.definitions[name] = Definition(tuple(attributes.items()), tuple(lines[first:stop]))
+
+
+def address_space_of(pointer: str, definition: Definition) -> int:
+    """For a memory operand that leaves its address space to the type of its IR pointer."""
+    if pointer.startswith("`"):
+        stated = _ADDRESS_SPACE.search(pointer)
+        return int(stated[1]) if stated else 0
+    name = re.escape(pointer.replace("%ir.", "%"))
+    typed = re.compile(
+        rf"(?:\bptr|\*)(?: addrspace\((\d{{1,8}})\))?[^,%@]{{0,200}} {name}(?![-\w.$])"
+    )
+    derived = re.compile(rf"{name} = .*addrspace\((\d{{1,8}})\)")
+    for pattern in (typed, derived):
+        for line in definition.lines:
+            if found := pattern.search(line):
+                return int(found[1] or 0)
+    return 0
+
+
+def _attributes(tokens: list[tuple[str, str]]) -> dict[str, str]:
+    found = {}
+    for kind, text in tokens:
+        if kind in ("word", "string", "ir_attribute"):
+            name, _, value = text.partition('="')
+            found[name.strip('"')] = value.strip('"')
+    return found
