@@ -24,7 +24,7 @@ class Options(NamedTuple):
     llvm: str | None = None
     """`22` or `main`. By default a file's spelling decides."""
     run_line: int = 0
-    """Which of a MIR file's configurations hints, hover and the pass's result follow."""
+    """Which of a file's configurations hints, hover and the pass's result follow."""
 
 
 class CancelledError(Exception):

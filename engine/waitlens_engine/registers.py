@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 # Each bank's first slot and size. Scalar slots come first, which keeps most sets small.
-_SPECIAL = ("scc", "m0", "vcc_lo", "vcc_hi", "exec_lo", "exec_hi")
-_SPECIAL += ("flat_scratch_lo", "flat_scratch_hi", "xnack_mask_lo", "xnack_mask_hi")
-_SPECIAL += ("tba_lo", "tba_hi", "tma_lo", "tma_hi")
+_PAIRS = ("vcc", "exec", "flat_scratch", "xnack_mask", "tba", "tma")
+_SPECIAL = ("scc", "m0", *(pair + half for pair in _PAIRS for half in ("_lo", "_hi")))
 BANKS = {"ttmp": (16, 16), "s": (32, 108), "v": (140, 1024), "a": (1164, 256)}
 
 

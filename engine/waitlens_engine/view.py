@@ -75,6 +75,8 @@ class Step(NamedTuple):
     """The counters that it raises, as they stand after it."""
     wait: Wait | None = None
     retires: tuple[Pending, ...] = ()
+    touches: tuple[Pending, ...] = ()
+    """Unfinished operations that it does not wait for, and should."""
     decoded: str = ""
     """What the source does not show: a raw mask's counts, or a symbolic register's number."""
     change: Literal["", "added", "removed", "changed"] = ""
@@ -115,7 +117,7 @@ class Analysis:
     language: Literal["asm", "mir", "other"] = "other"
     findings: Sequence[Finding] = ()
     targets: Sequence[TargetChoice] = ()
-    """Every configuration that was checked. In MIR, `Options.run_line` indexes it."""
+    """Every configuration that was checked. `Options.run_line` indexes it."""
     shown: int = 0
     """The one of `targets` that the views follow."""
     includes: frozenset[str] = frozenset()

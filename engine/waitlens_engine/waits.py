@@ -48,6 +48,15 @@ def counters_in(instruction: str, target: Target) -> list[Counter]:
     return list(_layout(instruction, target))
 
 
+@cache
+def field_names(instruction: str, target: Target) -> dict[str, Counter]:
+    """The names that its fields have in assembly."""
+    if instruction == "s_waitcnt":
+        return {"vmcnt": Counter.LOAD, "expcnt": Counter.EXP, "lgkmcnt": Counter.DS}
+    prefix = "depctr_" if instruction in ALU_WAITS else ""
+    return {prefix + target.counter_names[c]: c for c in _layout(instruction, target)}
+
+
 def decode(instruction: str, immediate: int, target: Target) -> dict[Counter, int]:
     """A field at its largest value waits for nothing, and is left out."""
     wait = {}

@@ -200,3 +200,20 @@ def _event(name: str, unit: Unit) -> Event | None:
     if name.startswith(_TRANSCENDENTAL):
         return Event.TRANSCENDENTAL_RESULT
     return Event.DOUBLE_RESULT if "_f64" in name else Event.ALU_RESULT
+
+
+_IGNORING_EXEC = (
+    *("s_sendmsg", "s_barrier", "s_trap", "s_setreg", "s_round_mode", "s_denorm_mode"),
+    *("v_readlane", "v_readfirstlane", "v_writelane", "inlineasm"),
+)
+
+
+def misbehaves_without_lanes(opcode: Opcode) -> bool:
+    """Whether it acts, or gives nonsense, when EXEC is empty."""
+    return (
+        opcode.unit == Unit.EXPORT
+        or opcode.event == Event.GDS
+        or opcode.transfer in (Transfer.JUMP, Transfer.CALL, Transfer.END)
+        or (opcode.unit == Unit.SCALAR_MEMORY and opcode.access in (Access.STORE, Access.ATOMIC))
+        or opcode.name.startswith(_IGNORING_EXEC)
+    )

@@ -1,0 +1,161 @@
+"""Cuts a program into basic blocks, which last as long as their passages do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+
+from waitlens_engine.asm.program import DATA, Passage, Program, Statement
+from waitlens_engine.counters import Counter
+from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.lowering import Lowering, Mode
+from waitlens_engine.isa.opcodes import COPIES, Transfer, classify
+from waitlens_engine.memo import Memo
+
+_FUNCTION_END = ".Lfunc_end"
+_ABORTING_TRAP = 2  # in the HSA trap handler's ABI
+
+
+class Code:
+    """A block's instructions, under the mode in which it is entered."""
+
+    def __init__(self, block: Block, instructions: list[Instruction], mode_after: Mode) -> None:
+        self.block = block
+        self.instructions = instructions
+        self.mode_after = mode_after
+        self.acting = [instruction for instruction in instructions if not instruction.is_plain]
+        self.faulty = [instruction for instruction in self.acting if instruction.fault]
+        self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
+        self.writes = 0
+        for instruction in instructions:
+            self.writes |= instruction.writes
+        if any(instruction.hides_code for instruction in self.acting):
+            self.writes = -1
+        self.takes_address = any(
+            instruction.opcode.name.startswith(("s_getpc", "s_get_pc"))
+            for instruction in instructions
+        )
+        self.transfer = _transfer_of(instructions[-1]) if instructions else Transfer.NEXT
+        self.counts: dict[Counter, list[tuple[int, int]]] = {}
+        """Filled by `occupancy` as it needs them."""
+
+
+class Block:
+    def __init__(self, passage: Passage, statements: list[Statement]) -> None:
+        self.passage = passage
+        self.statements = statements
+        self.codes: dict[Mode, Code] = {}
+
+    @cached_property
+    def offsets(self) -> dict[Statement, int]:
+        return {statement: offset for offset, statement in enumerate(self.statements)}
+
+    def code(self, lowering: Lowering, mode: Mode) -> Code:
+        code = self.codes.get(mode)
+        if code is None:
+            code = Code(self, *lowering.lower(self.passage, self.statements, mode))
+            self.codes[mode] = code
+        return code
+
+
+def _transfer_of(last: Instruction) -> Transfer:
+    operands = last.statement.operands
+    aborts = last.opcode.name == "s_trap" and operands and operands[0].value == _ABORTING_TRAP
+    return Transfer.END if aborts or last.opcode.name == DATA else last.opcode.transfer
+
+
+class Splitter:
+    """Remembers each passage's blocks from version to version."""
+
+    def __init__(self) -> None:
+        self.blocks = Memo(_blocks)
+        self.numeric_branches = Memo(_numeric_branches)
+
+    def next_version(self) -> None:
+        self.blocks.next_version()
+        self.numeric_branches.next_version()
+
+
+def _blocks(passage: Passage, leaders: frozenset[Statement]) -> list[Block]:
+    statements = passage.statements
+    ending = {name for name in {s.mnemonic for s in statements} if _ends_block(name)}
+    cuts = {0, len(statements)}
+    cuts.update(i + 1 for i, statement in enumerate(statements) if statement.mnemonic in ending)
+    if leaders:
+        cuts.update(i for i, statement in enumerate(statements) if statement in leaders)
+    blocks = [Block(passage, statements[start:stop]) for start, stop in pairwise(sorted(cuts))]
+    return blocks or [Block(passage, [])]
+
+
+def _ends_block(mnemonic: str) -> bool:
+    return classify(mnemonic).transfer != Transfer.NEXT or mnemonic in ("s_trap", DATA)
+
+
+def _numeric_branches(passage: Passage) -> list[tuple[Statement, int]]:
+    """Each with its distance in bytes."""
+    return [
+        (statement, distance)
+        for statement in passage.statements
+        if statement.mnemonic.startswith(("s_branch", "s_cbranch", "s_call", "s_add_pc"))
+        and (distance := branch_distance(statement)) is not None
+    ]
+
+
+def branch_distance(branch: Statement) -> int | None:
+    """In bytes from the branch's end, if it is given as a number."""
+    offset = branch.operands[-1].value if branch.operands else None
+    if offset is None or branch.mnemonic.startswith("s_add_pc"):
+        return offset
+    return 4 * ((offset + 0x8000) % 0x10000 - 0x8000)
+
+
+class Layout:
+    """The blocks of one version, and how they follow each other."""
+
+    def __init__(
+        self, program: Program, splitter: Splitter, counted: Iterable[tuple[Passage, Statement]]
+    ) -> None:
+        """`counted` are statements that a jump through a register reaches by counting bytes."""
+        self.program = program
+        self.numeric_targets: dict[Statement, Statement] = {}
+        leaders: dict[Passage, set[Statement]] = {}
+        for passage, statement in counted:
+            leaders.setdefault(passage, set()).add(statement)
+        for passage in program.passages:
+            for branch, distance in splitter.numeric_branches(passage):
+                if found := program.statement_after(passage, branch, distance):
+                    leaders.setdefault(found[0], set()).add(found[1])
+                    self.numeric_targets[branch] = found[1]
+        self.blocks: list[Block] = []
+        self.blocks_of: dict[Passage, list[Block]] = {}
+        self.following: dict[Block, Block] = {}
+        self.labelled: dict[str, Block | None] = {}
+        """None for a label at the very end of a compiled function."""
+        last_in_section: dict[str, Block] = {}
+        for passage in program.passages:
+            blocks = splitter.blocks(passage, frozenset(leaders.get(passage, ())))
+            self.blocks_of[passage] = blocks
+            self.blocks += blocks
+            self.following.update(pairwise(blocks))
+            previous = last_in_section.get(passage.section)
+            if self._name(passage.labels, blocks[0]) and previous:
+                self.following[previous] = blocks[0]
+            last_in_section[passage.section] = blocks[-1]
+        self.starting_with = {
+            block.statements[0]: block for passage in leaders for block in self.blocks_of[passage]
+        }
+        self.position = {block: index for index, block in enumerate(self.blocks)}
+
+    def block_of(self, passage: Passage, statement: Statement) -> Block:
+        return next(block for block in self.blocks_of[passage] if statement in block.offsets)
+
+    def _name(self, labels: tuple[str, ...], block: Block) -> bool:
+        """Records the labels, and tells whether the code before them may run into the block."""
+        runs_on = True
+        for index, label in enumerate(labels):
+            if label.startswith(_FUNCTION_END):
+                self.labelled.update(dict.fromkeys(labels[:index]))
+            runs_on &= not (label.startswith(_FUNCTION_END) or self.program.functions.get(label))
+            self.labelled[label] = block
+        return runs_on

@@ -1,0 +1,310 @@
+"""The control-flow graph of each function.
+
+A block has one node for each mode and each chain of local calls under which it runs, so a
+subroutine returns to its own caller.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from functools import cached_property
+from heapq import heappop, heappush
+
+from waitlens_engine import graph, registers
+from waitlens_engine.asm.program import DATA, Passage, Statement
+from waitlens_engine.hardware import pointers
+from waitlens_engine.hardware.blocks import Block, Code, Layout, branch_distance
+from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.lowering import Lowering, Mode
+from waitlens_engine.hardware.pointers import After, Counted, Labelled, Pointers, Value
+from waitlens_engine.isa.opcodes import Transfer
+
+DEEPEST_CALL = 8
+MOST_CALLERS = 2048
+"""Of one block. Past either limit, callers share a node, which only adds paths."""
+
+_RETURN_ADDRESS = registers.run("s", 30, 2)  # LLVM's calling convention
+
+
+class Exit(IntEnum):
+    """What happens at the end of a node, besides going to its successors."""
+
+    NOTHING = 0
+    END = 1
+    RETURN = 2
+    """By LLVM's convention, with no register in flight."""
+    CALL = 3
+    """By LLVM's convention, of a function that waits for everything."""
+    OUT_OF_VIEW = 4
+
+
+class Node:
+    __slots__ = ("callers", "code", "exit", "index", "pointers", "successors", "taken")
+
+    def __init__(self, index: int, code: Code, callers: tuple[Block, ...], held: Pointers) -> None:
+        self.index = index
+        self.code = code
+        self.callers = callers
+        self.pointers = held
+        self.successors: list[Node] = []
+        self.taken: Node | None = None
+        """Of a conditional branch, unless both ways lead to one node."""
+        self.exit = Exit.NOTHING
+
+
+class Flow:
+    """All that can run from one entry."""
+
+    def __init__(self, name: str, is_declared_kernel: bool) -> None:
+        self.name = name
+        self.nodes: list[Node] = []
+        """The entry comes first."""
+        self.lost: dict[Instruction, str] = {}
+        """Jumps that could not be followed, and why."""
+        self.counted: dict[Statement, Counted] = {}
+        """Statements that are reached by counting bytes from an `s_getpc`."""
+        self.uncut: list[tuple[Passage, Statement]] = []
+        """Those of them that do not yet begin a block."""
+        self.starts_empty = is_declared_kernel
+
+    @cached_property
+    def incoming(self) -> list[list[int]]:
+        """Each node's predecessors."""
+        return graph.predecessors(self.successors())
+
+    def successors(self) -> list[list[int]]:
+        return [[successor.index for successor in node.successors] for node in self.nodes]
+
+
+def entries(layout: Layout, reached: set[Block]) -> Iterator[tuple[str, Block]]:
+    """Declared functions, then each stretch of code that is not `reached` by then."""
+    declared = [(name, layout.labelled.get(name)) for name in layout.program.functions]
+    yield from sorted(
+        {
+            block: (name, block)
+            for name, block in declared
+            if block and _is_code(layout, name, block)
+        }.values(),
+        key=lambda entry: layout.position[entry[1]],
+    )
+    left = [block for block in layout.blocks if block not in reached]
+    named = _named_in(left) if left else set()
+    # A subroutine may stand before its caller, so code that nothing names goes first.
+    for may_be_named in (False, True):
+        is_continued = False
+        pending_labels: tuple[str, ...] = ()
+        for block in left:
+            labels = block.passage.labels if layout.blocks_of[block.passage][0] is block else ()
+            is_named = not named.isdisjoint(labels)
+            if not block.statements:
+                is_continued |= is_named
+                pending_labels = labels or pending_labels
+                continue
+            labels, pending_labels = labels or pending_labels, ()
+            if block in reached or block.statements[0].mnemonic == DATA:
+                is_continued = False
+            elif may_be_named or not (is_named or is_continued):
+                yield (labels[-1] if labels else ""), block
+            else:
+                is_continued = not block.statements[-1].mnemonic.startswith(_LEAVING)
+
+
+def _is_code(layout: Layout, name: str, block: Block) -> bool:
+    """A global label may also stand on a table."""
+    is_data = block.statements and block.statements[0].mnemonic == DATA
+    return layout.program.functions[name] or not is_data
+
+
+_LEAVING = ("s_endpgm", "s_setpc", "s_set_pc", "s_branch")
+
+
+def _named_in(blocks: list[Block]) -> set[str]:
+    """Labels that are called or have their address taken."""
+    return {
+        operand.address.label
+        for block in blocks
+        for statement in block.statements
+        if statement.mnemonic.startswith(("s_call", "s_add", "s_mov"))
+        for operand in statement.operands
+        if operand.address
+    }
+
+
+class Explorer:
+    """Builds one `Flow`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        lowering: Lowering,
+        pointers_after: Callable[[Code, Pointers], Pointers],
+        fence: set[Block],
+        name: str,
+        may_be_jumped_into: bool,
+    ) -> None:
+        """It does not enter the blocks in `fence`."""
+        self._may_be_jumped_into = may_be_jumped_into
+        self._met_fence = False
+        self._layout = layout
+        self._lowering = lowering
+        self._pointers_after = pointers_after
+        self._fence = fence
+        self._flow = Flow(name, layout.program.functions.get(name, False))
+        self._nodes: dict[tuple[Code, tuple[Block, ...]], Node] = {}
+        self._caller_count: dict[Code, int] = {}
+        self._work: list[tuple[int, int]] = []
+        self._queued: set[Node] = set()
+
+    def explore(self, entry: Block, checkpoint: Callable[[], None]) -> Flow:
+        flow = self._flow
+        self._node(entry, Mode(), (), pointers.NO_POINTERS)
+        while self._work:
+            checkpoint()
+            node = flow.nodes[heappop(self._work)[1]]
+            self._queued.remove(node)
+            self._visit(node)
+        exits = {node.exit for node in flow.nodes}
+        is_whole = not (self._may_be_jumped_into or self._met_fence)
+        flow.starts_empty |= is_whole and Exit.END in exits and Exit.RETURN not in exits
+        if not flow.starts_empty:
+            self._excuse_returns()
+        return flow
+
+    def _node(self, block: Block, mode: Mode, callers: tuple[Block, ...], held: Pointers) -> Node:
+        code = block.code(self._lowering, mode)
+        node = self._nodes.get((code, callers))
+        if node is None and callers:
+            self._caller_count[code] = self._caller_count.get(code, 0) + 1
+            if self._caller_count[code] > MOST_CALLERS or len(callers) > DEEPEST_CALL:
+                return self._node(block, mode, (), held)
+        if node is None:
+            node = self._nodes[code, callers] = Node(len(self._flow.nodes), code, callers, held)
+            self._flow.nodes.append(node)
+        elif (
+            held is node.pointers or (both := pointers.merged(node.pointers, held)) == node.pointers
+        ):
+            return node
+        else:
+            node.pointers = both
+        if node not in self._queued:
+            self._queued.add(node)
+            heappush(self._work, (self._layout.position[block], node.index))
+        return node
+
+    def _link(
+        self, node: Node, block: Block | None, callers: tuple[Block, ...], held: Pointers
+    ) -> Node | None:
+        if block is None or block in self._fence:
+            node.exit = node.exit or Exit.OUT_OF_VIEW
+            self._met_fence |= block is not None
+            return None
+        successor = self._node(block, node.code.mode_after, callers, held)
+        if successor not in node.successors:
+            node.successors.append(successor)
+        return successor
+
+    def _visit(self, node: Node) -> None:
+        code, held = node.code, node.pointers
+        if held or code.takes_address:
+            held = self._pointers_after(code, held)
+        following = self._layout.following.get(code.block)
+        if code.transfer == Transfer.NEXT:
+            self._link(node, following, node.callers, held)
+        elif code.transfer == Transfer.END:
+            last = code.instructions[-1]
+            node.exit = Exit.OUT_OF_VIEW if last.opcode.name == DATA else Exit.END
+            if last.opcode.name == DATA and not self._fence:
+                self._flow.lost[last] = "these bytes are not known to be instructions"
+        elif code.transfer == Transfer.CALL:
+            self._call(node, held)
+        elif code.transfer == Transfer.JUMP and code.instructions[-1].reads:
+            self._jump(node, held)
+        else:
+            taken = self._link(node, self._direct_target(code.instructions[-1]), node.callers, held)
+            if code.transfer == Transfer.CONDITIONAL:
+                is_fork = self._link(node, following, node.callers, held) is not taken
+                node.taken = taken if is_fork else None
+
+    def _direct_target(self, branch: Instruction) -> Block | None:
+        statement, layout = branch.statement, self._layout
+        if address := statement.operands[-1].address:
+            if address.label not in layout.labelled:
+                self._flow.lost[branch] = f"the label `{address.label}` is not in the code"
+            elif address.addend and not address.anchor:
+                self._flow.lost[branch] = "its target lies some bytes beside a label"
+                return None
+            return layout.labelled.get(address.label)
+        if statement in layout.numeric_targets:
+            return layout.starting_with[layout.numeric_targets[statement]]
+        is_numeric = branch_distance(statement) is not None
+        self._flow.lost[branch] = _UNCOUNTED if is_numeric else _UNKNOWN_ADDRESS
+        return None
+
+    def _jump(self, node: Node, held: Pointers) -> None:
+        jump = node.code.instructions[-1]
+        is_relative = jump.opcode.name.startswith("s_add_pc")
+        for value in {None} if is_relative else pointers.held_in(held, jump.statement.operands[0]):
+            if isinstance(value, After):
+                is_innermost = node.callers[-1:] == (value.caller,)
+                callers = node.callers[:-1] if is_innermost else ()
+                self._link(node, self._layout.following.get(value.caller), callers, held)
+            elif block := self._block_at(value):
+                self._link(node, block, node.callers, held)
+            elif isinstance(value, Labelled) or jump.opcode.name.startswith("s_rfe"):
+                node.exit = Exit.OUT_OF_VIEW  # a tail call, or the end of a trap handler
+            elif jump.reads == _RETURN_ADDRESS and not self._flow.starts_empty:
+                node.exit = Exit.RETURN
+            else:
+                node.exit = Exit.OUT_OF_VIEW
+                self._flow.lost[jump] = (
+                    _UNCOUNTED if isinstance(value, Counted) else _UNKNOWN_ADDRESS
+                )
+        node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
+
+    def _call(self, node: Node, held: Pointers) -> None:
+        call, block = node.code.instructions[-1], node.code.block
+        pointer = call.statement.operands[-1]
+        callees: list[Block | None]
+        if pointer.registers:
+            callees = [self._block_at(value) for value in pointers.held_in(held, pointer)]
+        elif pointer.address and pointer.address.label not in self._layout.labelled:
+            callees = [None]
+        else:
+            callees = [self._direct_target(call)]
+        local = sorted(filter(None, callees), key=self._layout.position.__getitem__)
+        for callee in local:
+            inside = pointers.with_return_address(held, call, block)
+            self._link(node, callee, (*node.callers, block), inside)
+        if not local:
+            node.exit = Exit.CALL
+            kept = frozenset(entry for entry in held if not entry[0] & call.writes)
+            self._link(node, self._layout.following.get(block), node.callers, kept)
+        elif None in callees:
+            node.exit = Exit.NOTHING
+            self._flow.lost[call] = f"on some path {_UNKNOWN_ADDRESS}"
+
+    def _block_at(self, value: Value) -> Block | None:
+        layout = self._layout
+        if isinstance(value, Labelled):
+            is_function = value.is_relocated and value.label in layout.program.functions
+            return None if is_function else layout.labelled.get(value.label)
+        if isinstance(value, Counted) and (found := layout.program.statement_after(*value)):
+            self._flow.counted[found[1]] = value
+            if found[1] not in layout.starting_with:
+                self._flow.uncut.append(found)
+            return layout.starting_with.get(found[1])
+        return None
+
+    def _excuse_returns(self) -> None:
+        """A jump to an address that the function was handed is its return."""
+        written = 0
+        for node in self._flow.nodes:
+            written |= node.code.writes
+        for jump in list(self._flow.lost):
+            if jump.opcode.transfer == Transfer.JUMP and jump.reads and not jump.reads & written:
+                del self._flow.lost[jump]
+
+
+_UNKNOWN_ADDRESS = "its address is not known"
+_UNCOUNTED = "no instruction is known to begin that many bytes away (counting them takes llvm-mc)"

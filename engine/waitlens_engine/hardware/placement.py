@@ -1,0 +1,198 @@
+"""Where a missing wait may go, and with what count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from waitlens_engine import waits
+from waitlens_engine.counters import Wait
+from waitlens_engine.hardware.blocks import Block, branch_distance
+from waitlens_engine.hardware.flow import Node
+from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.scoreboard import Cause, wait_for
+from waitlens_engine.hardware.solved import Place, Solved
+from waitlens_engine.hardware.wait_edits import is_rewritable, written_span
+from waitlens_engine.source import Span
+
+_LONGEST_CLAUSE = 64
+_LONGEST_PC_SEQUENCE = 8
+
+PINNED = "a branch counts its bytes across this place"
+_NO_ROOM = "the operation and its use stand in one `s_clause` or `s_getpc` sequence"
+_IN_BODY = "the expansions of this line need different waits"
+
+
+class Repair(NamedTuple):
+    above: Span
+    wait: Wait
+    neighbours: tuple[Instruction, ...] = ()
+    """Waits just above that may be tightened, nearest first."""
+    reason: str = ""
+    """Why it does not stand just above the use."""
+
+
+class Pins:
+    """The blocks whose size a numeric offset depends on."""
+
+    def __init__(self, solved: Solved) -> None:
+        layout = solved.layout
+        self._position = layout.position
+        self._ranges: list[range] = []
+        for solution in solved.solutions:
+            flow = solution.flow
+            for node in flow.nodes if layout.numeric_targets or flow.lost else ():
+                if node.code.transfer:
+                    self._add_branch(solved, node, node.code.instructions[-1] in flow.lost)
+            for target, (passage, origin, _) in flow.counted.items():
+                here = self._position[solved.places(passage, origin)[0].node.code.block]
+                there = self._position[layout.starting_with[target]]
+                self._ranges.append(range(min(here, there), max(here + 1, there)))
+
+    def _add_branch(self, solved: Solved, node: Node, is_lost: bool) -> None:
+        branch, here = node.code.instructions[-1].statement, self._position[node.code.block]
+        if target := solved.layout.numeric_targets.get(branch):
+            there = self._position[solved.layout.starting_with[target]]
+        elif is_lost and (distance := branch_distance(branch)) is not None:
+            there = len(self._position) if distance >= 0 else 0
+        else:
+            return
+        self._ranges.append(range(here + 1, there) if there > here else range(there, here + 1))
+
+    def hold(self, block: Block) -> bool:
+        return any(self._position[block] in blocks for blocks in self._ranges)
+
+
+class Stretch:
+    """The straight code around a place: blocks that only fall into each other."""
+
+    def __init__(self, place: Place) -> None:
+        flow, node = place.solution.flow, place.node
+        self.nodes = [node]
+        self.index = place.offset
+        while self.index < _LONGEST_CLAUSE and self.nodes[0].index:
+            incoming = flow.incoming[self.nodes[0].index]
+            if len(incoming) != 1 or flow.nodes[incoming[0]].code.transfer:
+                break
+            self.nodes.insert(0, flow.nodes[incoming[0]])
+            self.index += len(self.nodes[0].code.instructions)
+        if not node.code.transfer:
+            self.nodes += node.successors
+        self.instructions = [i for node in self.nodes for i in node.code.instructions]
+
+    def block_at(self, index: int) -> Block:
+        statement = self.instructions[index].statement
+        return next(n.code.block for n in self.nodes if statement in n.code.block.offsets)
+
+    def outside_sequences(self, index: int) -> int:
+        """The nearest index, at or above this one, before which an instruction may be put."""
+        instructions = self.instructions
+        for earlier in range(index - 1, max(index - _LONGEST_CLAUSE - 1, -1), -1):
+            name, operands = (
+                instructions[earlier].opcode.name,
+                instructions[earlier].statement.operands,
+            )
+            if name == "s_clause" and operands:
+                is_inside = index - earlier <= ((operands[0].value or 0) & 63) + 1
+            elif name.startswith(("s_getpc", "s_get_pc")):
+                rest = instructions[index : earlier + _LONGEST_PC_SEQUENCE]
+                is_inside = any(_counts_from_pc(later) for later in rest)
+            else:
+                continue
+            if is_inside:
+                return self.outside_sequences(earlier)
+        return index
+
+
+def _counts_from_pc(instruction: Instruction) -> bool:
+    has_address = any(operand.address for operand in instruction.statement.operands)
+    return has_address and not instruction.opcode.transfer
+
+
+class Placer:
+    def __init__(self, solved: Solved, root: str) -> None:
+        self._solved = solved
+        self._root = root
+        self._pins = Pins(solved)
+
+    def repairs(self, hazards: Sequence[tuple[Place, Sequence[Cause]]]) -> list[Repair | str]:
+        """For each hazard, its repair or the reason why there is none."""
+        stretches = [Stretch(place) for place, _ in hazards]
+        nearest = [
+            self._repair(stretch, stretch.outside_sequences(stretch.index), causes, in_body=True)
+            for stretch, (_, causes) in zip(stretches, hazards, strict=True)
+        ]
+        asked: dict[Span, list[Wait]] = {}
+        for repair in nearest:
+            if isinstance(repair, Repair):
+                asked.setdefault(repair.above, []).append(repair.wait)
+        agreed = {span: self._suits_every_expansion(span, each) for span, each in asked.items()}
+        return [
+            repair
+            if isinstance(repair, str) or agreed[repair.above]
+            else self._above_the_line(stretch, causes)
+            for repair, stretch, (_, causes) in zip(nearest, stretches, hazards, strict=True)
+        ]
+
+    def _suits_every_expansion(self, span: Span, needed: list[Wait]) -> bool:
+        expansions = self._solved.program.statements_at(span.path, span.line, span.line + 1)
+        frames = [frame for _, statement in expansions for frame in statement.frames]
+        if all(frame.kind == "include" for frame in frames):
+            return len(expansions) == 1
+        # Other files may expand an included body in other ways.
+        is_alike = len(needed) == len(expansions) and all(wait == needed[0] for wait in needed)
+        return is_alike and span.path == self._root
+
+    def _above_the_line(self, stretch: Stretch, causes: Sequence[Cause]) -> Repair | str:
+        """Above the whole macro call, if that is straight code from after the operation."""
+        solved = self._solved
+        use = stretch.instructions[stretch.index]
+        line = solved.span(use)
+        _, first = solved.program.statements_at(line.path, line.line, line.line + 1)[0]
+        index = next((i for i, x in enumerate(stretch.instructions) if x.statement is first), None)
+        labels = stretch.instructions[0].passage.labels if index == 0 else ()
+        if index is None or any(solved.program.label_span(name)[:2] == line[:2] for name in labels):
+            return _IN_BODY
+        repair = self._repair(stretch, stretch.outside_sequences(index), causes, in_body=False)
+        return _IN_BODY if repair == _NO_ROOM else repair
+
+    def _repair(
+        self, stretch: Stretch, index: int, causes: Sequence[Cause], in_body: bool
+    ) -> Repair | str:
+        solved, anchor = self._solved, stretch.instructions[index]
+        passed = [
+            i for between in stretch.instructions[index : stretch.index] for i in between.issues
+        ]
+        ages = [
+            (
+                issue,
+                age
+                - sum(other.queue is issue.queue for other in passed if not other.queue.disorder),
+            )
+            for issue, age in causes
+        ]
+        if any(age < 0 or issue in passed for issue, age in ages):
+            return _NO_ROOM
+        block = stretch.block_at(index)
+        neighbours: list[Instruction] = []
+        for earlier in reversed(stretch.instructions[:index]):
+            if earlier.wait is None or earlier.statement.frames:
+                break
+            if is_rewritable(solved, earlier):
+                neighbours.append(earlier)
+        wait = wait_for(ages)
+        if self._pins.hold(block) and not _take_all(solved, neighbours, wait):
+            return PINNED
+        above = written_span(solved, anchor) if in_body else solved.span(anchor)
+        reason = ""
+        if index != stretch.index:
+            is_call = not in_body and anchor.statement.frames
+            reason = "the macro call" if is_call else f"`{anchor.opcode.name}`"
+        return Repair(above, wait, tuple(neighbours), reason)
+
+
+def _take_all(solved: Solved, neighbours: list[Instruction], wait: Wait) -> bool:
+    fields = {
+        c for other in neighbours for c in waits.counters_in(other.opcode.name, solved.target)
+    }
+    return fields >= wait.keys()

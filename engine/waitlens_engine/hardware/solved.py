@@ -1,0 +1,139 @@
+"""One version of a program, solved for one target, function by function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+from waitlens_engine.asm.program import Passage, Statement
+from waitlens_engine.asm.reading import Reading
+from waitlens_engine.findings import Finding, finding
+from waitlens_engine.hardware.blocks import Block, Layout, Splitter
+from waitlens_engine.hardware.flow import Explorer, Flow, Node, entries
+from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.lowering import Lowering
+from waitlens_engine.hardware.occupancy import Occupancy
+from waitlens_engine.hardware.solver import Solution, Steps, Visit
+from waitlens_engine.options import CancelledError, Host
+from waitlens_engine.source import Span
+from waitlens_engine.targets import Target
+
+
+class Engine:
+    """What one target keeps from version to version."""
+
+    def __init__(self, target: Target, wave_size: int) -> None:
+        self.lowering = Lowering(target, wave_size)
+        self.splitter = Splitter()
+        self.steps = Steps()
+
+    def next_version(self) -> None:
+        self.splitter.next_version()
+        self.steps.next_version()
+
+
+class Place(NamedTuple):
+    """An instruction in one node of one function."""
+
+    solution: Solution
+    node: Node
+    offset: int
+
+    @property
+    def instruction(self) -> Instruction:
+        return self.node.code.instructions[self.offset]
+
+    @property
+    def visits(self) -> list[Visit]:
+        return self.solution.visits[self.node.index]
+
+
+class Solved:
+    def __init__(self, program: Reading, engine: Engine, host: Host) -> None:
+        self.program = program
+        self.target = engine.lowering.target
+        self.checkpoint = host.checkpoint
+        self._occupancies: dict[Solution, Occupancy] = {}
+        counted: list[tuple[Passage, Statement]] = []
+        while True:
+            self.failures: list[Finding] = []
+            self.layout = Layout(program, engine.splitter, counted)
+            flows = list(self._flows(engine))
+            uncut = [found for flow in flows for found in flow.uncut]
+            if not uncut:
+                break
+            counted += uncut
+        self.solutions: list[Solution] = []
+        for flow in flows:
+            with self.containing(flow.name, flow.nodes[0].code.block):
+                wave_size = engine.lowering.wave_size
+                self.solutions.append(Solution(flow, engine.steps, wave_size, host.checkpoint))
+
+    def _flows(self, engine: Engine) -> Iterator[Flow]:
+        reached: set[Block] = set()
+        is_any_lost = False
+        for name, block in entries(self.layout, reached):
+            is_declared = name in self.program.functions
+            explorer = Explorer(
+                self.layout,
+                engine.lowering,
+                engine.steps.pointers,
+                fence=set() if is_declared else reached,
+                name=name,
+                may_be_jumped_into=is_any_lost and not is_declared,
+            )
+            flow = None
+            with self.containing(name, block):
+                flow = explorer.explore(block, self.checkpoint)
+            reached.update([node.code.block for node in flow.nodes] if flow else [block])
+            if flow:
+                is_any_lost |= bool(flow.lost)
+                yield flow
+
+    @contextmanager
+    def containing(self, function: str, entry: Block) -> Iterator[None]:
+        """A crash costs one function its verdict, and says so."""
+        try:
+            yield
+        except CancelledError:
+            raise
+        except Exception as error:
+            message = f"waitlens failed in this function, so it is unchecked: {error!r}"
+            failure = finding(self.block_span(entry), "internal-error", message)
+            self.failures.append(failure._replace(function=function))
+
+    def span(self, instruction: Instruction) -> Span:
+        return self.program.span(instruction.passage, instruction.statement)
+
+    def block_span(self, block: Block) -> Span:
+        passage = block.passage
+        while not block.statements and not passage.labels and block in self.layout.following:
+            block = self.layout.following[block]
+            passage = block.passage
+        if passage.labels and self.layout.blocks_of[passage][0] is block:
+            return self.program.label_span(passage.labels[-1])
+        return self.program.span(passage, block.statements[0])
+
+    def occupancy(self, solution: Solution) -> Occupancy:
+        if solution not in self._occupancies:
+            self._occupancies[solution] = Occupancy(solution, self.target)
+        return self._occupancies[solution]
+
+    @cached_property
+    def nodes_of(self) -> dict[Block, list[tuple[Solution, Node]]]:
+        nodes: dict[Block, list[tuple[Solution, Node]]] = {}
+        for solution in self.solutions:
+            for node in solution.flow.nodes:
+                nodes.setdefault(node.code.block, []).append((solution, node))
+        return nodes
+
+    def places(self, passage: Passage, statement: Statement) -> list[Place]:
+        block = self.layout.block_of(passage, statement)
+        return [Place(*found, block.offsets[statement]) for found in self.nodes_of.get(block, ())]
+
+    def position(self, instruction: Instruction) -> tuple[int, int]:
+        """Sorts instructions in the program's order."""
+        block = self.layout.block_of(instruction.passage, instruction.statement)
+        return self.layout.position[block], block.offsets[instruction.statement]

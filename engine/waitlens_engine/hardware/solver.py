@@ -1,0 +1,117 @@
+"""The least fixed point of the scoreboard over a function's flow.
+
+Every step is a pure function of a block and a state, and is remembered. After an edit the whole
+function is solved again, but only blocks whose text or entry state changed are run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+
+from waitlens_engine import graph
+from waitlens_engine.counters import Counter
+from waitlens_engine.hardware import facts, lds, pointers
+from waitlens_engine.hardware.facts import NO_FACTS, Conditions, Facts
+from waitlens_engine.hardware.flow import Flow, Node
+from waitlens_engine.hardware.scoreboard import Outcome, run_block
+from waitlens_engine.hardware.state import State, join
+from waitlens_engine.memo import Memo
+
+MOST_VISITS = 8
+"""Of one node. Past it, states are merged and keep only the facts that they share."""
+
+
+class Steps:
+    """The remembered steps of all the analyses of one target."""
+
+    def __init__(self) -> None:
+        self.run = Memo(run_block)
+        self.join = Memo(join)
+        self.pointers = Memo(pointers.pointers_after)
+        self.addresses = Memo(lds.trace_addresses)
+        self.summary = Memo(facts.summarise)
+
+    def next_version(self) -> None:
+        for memo in (self.run, self.join, self.pointers, self.addresses, self.summary):
+            memo.next_version()
+
+
+class Visit:
+    """The paths into a node on which the same facts hold."""
+
+    __slots__ = ("facts", "is_queued", "node", "outcome", "state")
+    outcome: Outcome
+
+    def __init__(self, node: Node, known: Facts, state: State) -> None:
+        self.node = node
+        self.facts = known
+        self.state = state
+        self.is_queued = False
+
+
+class Solution:
+    def __init__(
+        self, flow: Flow, steps: Steps, wave_size: int, checkpoint: Callable[[], None]
+    ) -> None:
+        self.flow = flow
+        self._steps = steps
+        has_copies = any(node.code.copies for node in flow.nodes)
+        self.extents = lds.extents_in(flow, wave_size, steps.addresses) if has_copies else {}
+        self.order = graph.reverse_postorder(flow.successors(), [0])
+        self._rank = {index: rank for rank, index in enumerate(self.order)}
+        everything = frozenset(Counter)
+        entry = State(
+            unwaited=everything if has_copies else frozenset(),
+            inherited=frozenset() if flow.starts_empty else everything,
+        )
+        self.conditions: Conditions | None = None
+        self.visits = self._solve(entry, checkpoint)
+        # Telling paths apart costs time, and can only take hazards away.
+        if any(visit.outcome.hazards for visits in self.visits for visit in visits):
+            self.conditions = Conditions(flow, steps.summary)
+            self.visits = self._solve(entry, checkpoint)
+
+    def _solve(self, entry: State, checkpoint: Callable[[], None]) -> list[list[Visit]]:
+        nodes, conditions = self.flow.nodes, self.conditions
+        visits: list[list[Visit]] = [[] for _ in nodes]
+        work: list[tuple[int, int]] = []
+
+        def arrive(node: Node, known: Facts, state: State) -> None:
+            here = visits[node.index]
+            visit = self._absorb(node, here, known, state)
+            if visit and not visit.is_queued:
+                visit.is_queued = True
+                heappush(work, (self._rank[node.index], here.index(visit)))
+
+        arrive(nodes[0], NO_FACTS, entry)
+        while work:
+            checkpoint()
+            rank, place = heappop(work)
+            visit = visits[self.order[rank]][place]
+            visit.is_queued = False
+            node, before = visit.node, visit.facts
+            extents = self.extents.get(node, lds.NO_EXTENTS)
+            outcome = visit.outcome = self._steps.run(node.code, visit.state, node.exit, extents)
+            for successor in node.successors:
+                known = conditions.along(node, successor, before) if conditions else NO_FACTS
+                if known is not None:
+                    arrive(successor, known, outcome.state)
+        return visits
+
+    def _absorb(self, node: Node, here: list[Visit], known: Facts, state: State) -> Visit | None:
+        """The visit that must run again. Paths stay apart only if they differ in what flies."""
+        for visit in here:
+            if visit.facts == known or visit.state.flights == state.flights:
+                break
+        else:
+            if len(here) < MOST_VISITS:
+                here.append(Visit(node, known, state))
+                return here[-1]
+            visit = min(here, key=lambda other: len(other.facts ^ known))
+        both = visit.state if state is visit.state else self._steps.join(visit.state, state)
+        if visit.facts <= known and both == visit.state:
+            return None
+        visit.facts &= known
+        visit.state = both
+        return visit

@@ -1,0 +1,30 @@
+"""Keeps results from one version of a file to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+
+class Memo(Generic[*Arguments, Result]):
+    """A pure function that remembers only what the last version asked, so memory stays flat."""
+
+    def __init__(self, function: Callable[[*Arguments], Result]) -> None:
+        self._function = function
+        self._current: dict[Hashable, Result] = {}
+        self._previous: dict[Hashable, Result] = {}
+
+    def __call__(self, *arguments: *Arguments) -> Result:
+        result = self._current.get(arguments)
+        if result is None:
+            result = self._previous.get(arguments)
+            if result is None:
+                result = self._function(*arguments)
+            self._current[arguments] = result
+        return result
+
+    def next_version(self) -> None:
+        self._previous, self._current = self._current, {}
