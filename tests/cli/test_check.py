@@ -16,7 +16,8 @@ def test_text_reads_like_a_compilers():
     assert caret == "     |                     ^~"
     assert note.startswith("k.s:4:3: note: ")
     assert load == "   4 |   global_load_dword v2, v[10:11], off"
-    assert rest[-4:] == [
+    assert rest[-5:] == [
+        "   5 -   s_waitcnt vmcnt(1)",
         "   5 +   s_waitcnt vmcnt(0)",
         "",
         "Checked 1 file: 1 error.",

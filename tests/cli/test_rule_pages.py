@@ -24,8 +24,8 @@ def codes_in(code, heading, host):
 @pytest.mark.parametrize("code", SEVERITIES)
 def test_the_bad_example_has_this_finding_alone(code):
     host = FailingHost() if code == "internal-error" else Host()
-    beside = {"wait-added"} if code == "stale-check" else set()
-    assert codes_in(code, "Bad", host) - beside == {code}
+    consequences = {"stale-check": {"wait-added"}, "uneven-count": {"lds-race"}}.get(code, set())
+    assert codes_in(code, "Bad", host) - consequences == {code}
 
 
 @pytest.mark.parametrize("code", SEVERITIES)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from waitlens_server.cli.arguments import parse
-from waitlens_server.cli.terminal import CLEAN, COULD_NOT_RUN, CommandError, complain
+from waitlens_server.cli.terminal import COULD_NOT_RUN, CommandError, complain
 from waitlens_server.settings import SettingsError
 
 # What a shell reports for SIGINT and SIGPIPE.
@@ -38,8 +38,7 @@ def _run(words: Sequence[str]) -> int:
     if arguments.command == "server":
         from waitlens_server.lsp.server import serve
 
-        serve()
-        return CLEAN
+        return serve()
     # A one-shot run frees little, so looking for cycles as it goes only costs time.
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):

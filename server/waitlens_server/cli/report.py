@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Report(NamedTuple):
     selected: frozenset[str] = frozenset()
     """The codes that were asked for by name."""
     source: Mapping[tuple[str, int], str] = {}
-    """The lines that findings point at, by path and number."""
+    """The lines that findings point at or would replace, by path and number."""
     includes: frozenset[str] = frozenset()
     """As real paths."""
     is_foreign: bool = False
@@ -117,14 +117,16 @@ def _report(document: Document, analysis: Analysis, rules: Rules) -> Report:
 
 
 def _source_of(findings: Sequence[Finding], document: Document) -> dict[tuple[str, int], str]:
-    spans = [finding.span for finding in findings]
-    spans += [related.span for finding in findings for related in finding.related]
+    places = {place for finding in findings for place in _lines_named(finding)}
     files = {document.path: document.lines}
-    for path in {span.path for span in spans} - {document.path}:
+    for path in {path for path, _ in places} - {document.path}:
         with suppress(OSError):
             files[path] = split_lines(document.host.read(path))
-    return {
-        (path, line): files[path][line]
-        for path, line, _, _ in spans
-        if line < len(files.get(path, ()))
-    }
+    return {(path, n): files[path][n] for path, n in places if n < len(files.get(path, ()))}
+
+
+def _lines_named(finding: Finding) -> Iterator[tuple[str, int]]:
+    for span in (finding.span, *(related.span for related in finding.related)):
+        yield span.path, span.line
+    for edit in finding.fix.edits if finding.fix else ():
+        yield from ((edit.path, line) for line in range(edit.first, edit.stop))

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from waitlens_engine.findings import Finding, Fix
-from waitlens_engine.source import Span
+from waitlens_engine.source import Edit, Span
 from waitlens_server.cli.report import Report, is_shown
 from waitlens_server.cli.terminal import Palette, counted, printable
 
 _LONGEST_LINE = 200
-_LONGEST_FIX = 6
+_LONGEST_FIX = 8
 _TAB = 4
 
 
@@ -61,9 +61,15 @@ class _Quote:
     def _fix(self, fix: Fix) -> Iterator[str]:
         label = {"safe": "fix:", "unsafe": "unsafe fix:", "editor": "in an editor:"}[fix.safety]
         yield f"{self._paint('added', label)} {printable(fix.title)}"
-        new = [(edit.first + 1, line) for edit in fix.edits for line in edit.lines]
-        for number, line in new if len(new) <= _LONGEST_FIX else ():
-            yield self._numbered(str(number), "+", self._paint("added", _plain(line)))
+        changes = [change for edit in fix.edits for change in self._changes(edit)]
+        yield from changes if len(changes) <= _LONGEST_FIX else ()
+
+    def _changes(self, edit: Edit) -> Iterator[str]:
+        for line in range(edit.first, edit.stop):
+            old = self._report.source.get((edit.path, line), "")
+            yield self._numbered(str(line + 1), "-", self._paint("removed", _plain(old)))
+        for line, new in enumerate(edit.lines, edit.first):
+            yield self._numbered(str(line + 1), "+", self._paint("added", _plain(new)))
 
     def _numbered(self, number: str, rule: str, text: str) -> str:
         return f"{self._paint('faint', f'{number:>{self._margin}} {rule}')} {text}"

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from waitlens_engine.counters import Counter
-from waitlens_engine.view import Analysis, Operation, Step
+from waitlens_engine.view import Analysis, Operation, Pending, Step
 from waitlens_server.timeline.rows import Row
 
-End: TypeAlias = Literal["issue", "wait", "hazard", "use", "open"]
+End: TypeAlias = Literal["issue", "wait", "use", "open"]
 """What a stroke starts or stops at. It is open where its path goes on in another row."""
 
 _LONGEST_SLACK = 24
@@ -27,6 +27,8 @@ class Stroke(NamedTuple):
     last: int
     start: End
     stop: End
+    hazards: tuple[int, ...] = ()
+    """The rows that touch it too early."""
     track: int = 0
 
 
@@ -57,50 +59,60 @@ class _Sweep:
         self._done: dict[Counter, list[Stroke]] = {}
 
     def bars(self) -> dict[Counter, list[Stroke]]:
-        is_unsure, previous, last_step = True, -1, 0
+        # How the bars end that the analysis turns out not to have, once there is cause to ask it.
+        doubt: End | None = "open"
+        furthest_line, last_step = -1, -1
         for index, row in enumerate(self._rows):
             if row.step is None:
-                is_unsure = True
+                doubt = "open"
                 continue
             # The analysis answers only for the first instruction of a line, and of a repeat.
-            if is_unsure and row.line > previous:
-                self._catch_up(row.line, last_step, min(index, last_step + 1))
-                is_unsure = False
-            self._pass(index, row, row.step)
-            is_unsure |= bool(row.faults or _JUMP.match(row.text)) or self._overflows(row.step)
-            previous, last_step = max(previous, row.line), index
+            if doubt and row.line > furthest_line:
+                self._catch_up(row.line, last_step, doubt)
+                doubt = None
+            self._pass(index, row.step)
+            if _JUMP.match(row.text):
+                doubt = "open"
+            elif self._overflows(row.step):
+                doubt = doubt or "wait"
+            furthest_line, last_step = max(furthest_line, row.line), index
         for key in list(self._open):
             self._close(key, len(self._rows) - 1, "open")
         return self._done
 
-    def _catch_up(self, line: int, last: int, first: int) -> None:
-        pending = {
-            (each.counter, each.operation.key): each.operation
-            for counter in self._analysis.in_flight(self._path, line)
-            for each in counter.pending
-        }
-        for key in [key for key in self._open if key not in pending]:
-            self._close(key, last, "open")
-        for key, operation in pending.items():
-            self._open.setdefault(key, Stroke(operation, first, first, "open", "open"))
+    def _catch_up(self, line: int, last_step: int, stop: End) -> None:
+        counters = self._analysis.in_flight(self._path, line)
+        keys = {self._bar_of(each, last_step + 1) for one in counters for each in one.pending}
+        for key in [key for key in self._open if key not in keys]:
+            self._close(key, last_step, stop)
 
-    def _pass(self, index: int, row: Row, step: Step) -> None:
-        for pendings, end in ((step.touches, "hazard"), (step.retires, "wait")):
-            for each in pendings:
-                key = each.counter, each.operation.key
-                self._open.setdefault(key, Stroke(each.operation, index, index, "open", "open"))
-                self._close(key, index, end)
-        for level in step.raises if step.operation else ():
+    def _pass(self, index: int, step: Step) -> None:
+        for pending in step.touches:
+            key = self._bar_of(pending, index)
+            self._open[key] = self._open[key]._replace(hazards=(*self._open[key].hazards, index))
+        for pending in step.retires:
+            self._close(self._bar_of(pending, index), index, "wait")
+        if step.operation is None:
+            return
+        for level in step.raises:
             key = level.counter, step.operation.key
             if key in self._open:
-                # It comes round a loop to its own instruction.
-                self._close(key, max(index - 1, self._open[key].first), "open")
+                # It has come round a loop to its own instruction.
+                bar = self._open[key]
+                self._close(key, max(index - 1, bar.first, *bar.hazards), "open")
             self._open[key] = Stroke(step.operation, index, index, "issue", "open")
 
+    def _bar_of(self, pending: Pending, index: int) -> tuple[Counter, int]:
+        """Opens one at this row for an operation that has arrived by a branch."""
+        key = pending.counter, pending.operation.key
+        self._open.setdefault(key, Stroke(pending.operation, index, index, "open", "open"))
+        return key
+
     def _overflows(self, step: Step) -> bool:
-        """Operations can finish with no wait, as when a full counter stalls the next."""
+        """A full counter stalls the next operation until its oldest has finished."""
         return any(
-            sum(counter == level.counter for counter, _ in self._open) > level.most
+            sum(counter == level.counter for counter, _ in self._open)
+            > step.target.largest[level.counter]
             for level in step.raises
         )
 
@@ -121,7 +133,7 @@ class _Uses:
         """The strokes that share a track: each bar, with its slack if its use is near."""
         marked: set[tuple[int, int]] = set()
         for bar in bars:
-            use = self._next_use(bar) if bar.stop == "wait" else None
+            use = self._next_use(bar) if bar.stop == "wait" and not bar.hazards else None
             if use is None or (bar.operation.key, use) in marked:
                 yield [bar]
                 continue

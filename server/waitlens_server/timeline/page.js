@@ -43,8 +43,11 @@ addEventListener("mouseover", ({ target }) => {
   link(target.closest("[data-keys]") ?? marked.current[0]);
 });
 
+// A bar stands for the row that issues it.
 addEventListener("click", ({ target }) => {
-  const clicked = target.closest("[data-line]");
+  const [key] = keysOf(target.closest("g[data-keys]"));
+  const issuer = elementsByKey.get(key)?.find((element) => element.dataset.issues === key);
+  const clicked = issuer ?? target.closest("[data-line]");
   if (!clicked) return;
   const line = Number(clicked.dataset.line);
   if (clicked.matches(".row")) select(clicked);
@@ -55,6 +58,20 @@ addEventListener("click", ({ target }) => {
 addEventListener("message", ({ data }) => {
   if (data?.type === "cursor") selectLine(data.line);
 });
+
+const overview = document.querySelector("aside");
+if (overview) {
+  const showPlace = () => {
+    const { scrollHeight } = document.documentElement;
+    overview.lastChild.style.top = `${(100 * scrollY) / scrollHeight}%`;
+    overview.lastChild.style.height = `${(100 * innerHeight) / scrollHeight}%`;
+  };
+  for (const event of ["load", "scroll", "resize"]) addEventListener(event, showPlace);
+  overview.addEventListener("click", ({ clientY }) => {
+    const index = Math.floor((rows.length * clientY) / overview.clientHeight);
+    scrollBy(0, rows[index].getBoundingClientRect().top - innerHeight / 2);
+  });
+}
 
 const anchor = /^#L(\d+)$/.exec(location.hash);
 if (anchor) selectLine(anchor[1] - 1);

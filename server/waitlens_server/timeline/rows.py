@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
+from waitlens_engine.counters import Counter, strictest
 from waitlens_engine.findings import Finding
 from waitlens_engine.view import Operation, Step
+from waitlens_engine.waits import describe
 
 _LABEL = re.compile(r"\s*(bb\.\d+|[\w.$]+(?=:(?!:)))")
 _MOST_LINES_NAMED = 4
@@ -31,9 +34,17 @@ class Row:
             return "label"
         return self.step.change or ("code" if self.step.wait is None else "wait")
 
+    def waits_on(self, counter: Counter) -> bool:
+        step = self.step
+        return step is not None and step.change != "removed" and counter in (step.wait or ())
+
     @property
     def fault(self) -> str:
-        return "; ".join(map(_brief, self.faults))
+        codes = ", ".join(dict.fromkeys(fault.code for fault in self.faults))
+        if not (codes and self.step and self.step.touches):
+            return codes
+        needs = ({each.counter: each.retired_by} for each in self.step.touches)
+        return f"{codes}: needs {describe(reduce(strictest, needs), self.step.target)}"
 
     @property
     def remark(self) -> str:
@@ -64,13 +75,19 @@ def rows_for(
                 rows.append(Row(between, f"{label[1]}:"))
         done = max(done, line)
         rows.append(Row(line, step.text, step))
-        rows[-1].faults = faults.get(line, ())
+    _blame(rows, faults)
     return rows
 
 
-def _brief(finding: Finding) -> str:
-    wait = " ".join(f"{name}({count})" for name, count in (finding.wait or {}).items())
-    return f"{finding.code}: needs {wait}" if wait else finding.code
+def _blame(rows: Sequence[Row], faults: Mapping[int, list[Finding]]) -> None:
+    """A macro call has many rows: a fault is on those that touch something, or else the first."""
+    suspects: dict[int, list[Row]] = {}
+    for row in rows:
+        if row.step and row.line in faults:
+            suspects.setdefault(row.line, []).append(row)
+    for line, on_line in suspects.items():
+        for row in [row for row in on_line if row.step and row.step.touches] or on_line[:1]:
+            row.faults = faults[line]
 
 
 def _lines_of(operations: Sequence[Operation], seen_from: Step) -> str:

@@ -13,9 +13,10 @@ from waitlens_server.timeline.rows import Row
 Piece: TypeAlias = tuple[str, str]
 """Text and its style: none, `bold`, `faint`, `bar`, `use`, `error`, `added` or `removed`."""
 
-_MOST_TRACKS = 16
+_SHARED_WIDTH = 48
+"""Of all lanes together. The tracks that do not fit share their lane's last column."""
 _CODE_WIDTH = 56
-_MARKS = {"issue": "●", "wait": "┴", "hazard": "✗", "use": "◆"}
+_MARKS = {"issue": "●", "wait": "┴", "use": "◆"}
 _BY_WEIGHT = " ─┊│╎┴◆●✗"
 """Where tracks have to share a column, the later of these is drawn."""
 _ROW_STYLES = {
@@ -58,8 +59,8 @@ def rows_of(timeline: Timeline) -> list[TextRow]:
 
 def _section(section: Section) -> Iterator[TextRow]:
     digits = len(str(section.last_line + 1))
-    grids = [_grid(lane, section.rows) for lane in section.lanes]
-    names = (lane.name.ljust(_width(lane) + 4) for lane in section.lanes)
+    grids = [_grid(lane, section.rows, _width(lane, section)) for lane in section.lanes]
+    names = (lane.name.ljust(_width(lane, section) + 4) for lane in section.lanes)
     title = ((section.name, "bold"), (f" on {section.target}", "faint"))
     yield TextRow(section.first_line, ((" " * (digits + 4) + "".join(names), "bold"), *title))
     code_width = min(_CODE_WIDTH, max(len(row.text) for row in section.rows))
@@ -70,8 +71,9 @@ def _section(section: Section) -> Iterator[TextRow]:
         yield TextRow(row.line, (*pieces, ("   ", ""), *_code(row, code_width)))
 
 
-def _width(lane: Lane) -> int:
-    return max(min(lane.tracks, _MOST_TRACKS), len(lane.name) - 2)
+def _width(lane: Lane, section: Section) -> int:
+    share = _SHARED_WIDTH // max(2, len(section.lanes))
+    return max(min(lane.tracks, share), len(lane.name) - 2)
 
 
 def _level(row: Row, lane: Lane) -> str:
@@ -79,13 +81,8 @@ def _level(row: Row, lane: Lane) -> str:
     return next((str(level.most) for level in raised if level.counter == lane.counter), "")
 
 
-def _grid(lane: Lane, rows: Sequence[Row]) -> list[list[Piece]]:
-    width = _width(lane)
-    grid = [
-        [("─", "faint") if row.step and lane.counter in (row.step.wait or ()) else (" ", "")]
-        * width
-        for row in rows
-    ]
+def _grid(lane: Lane, rows: Sequence[Row], width: int) -> list[list[Piece]]:
+    grid = [[("─", "faint") if row.waits_on(lane.counter) else (" ", "")] * width for row in rows]
     for stroke in lane.strokes:
         column = min(stroke.track, width - 1)
         for index in range(stroke.first, stroke.last + 1):
@@ -98,9 +95,11 @@ def _grid(lane: Lane, rows: Sequence[Row]) -> list[list[Piece]]:
 def _cell(stroke: Stroke, index: int) -> Piece:
     if stroke.stop == "use":
         return (_MARKS["use"], "use") if index == stroke.last else ("┊", "faint")
-    style = "error" if stroke.stop == "hazard" else "bar"
+    if index in stroke.hazards:
+        return "✗", "error"
     ends = [stroke.stop] * (index == stroke.last) + [stroke.start] * (index == stroke.first)
-    return next((_MARKS[end] for end in ends if end != "open"), "╎" if ends else "│"), style
+    mark = next((_MARKS[end] for end in ends if end != "open"), "╎" if ends else "│")
+    return mark, "error" if stroke.hazards else "bar"
 
 
 def _joined(cells: list[Piece]) -> Iterator[Piece]:
