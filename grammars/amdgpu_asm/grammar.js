@@ -35,7 +35,9 @@ export default grammar({
 
   extras: $ => [/[ \t\f\v\uFEFF]/, $.comment],
 
-  inline: $ => [$._statement, $._expression, $._operand, $._name],
+  externals: $ => [$.unfinished, $._recovering],
+
+  inline: $ => [$._statement, $._expression, $._required, $._operand, $._name],
 
   rules: {
     source_file: $ => seq(
@@ -59,38 +61,42 @@ export default grammar({
       $.directive,
       $.macro_header,
       $.metadata,
-      $.listing_header,
+      $.listing_remark,
       $.preprocessor_line,
       alias($._hash_comment, $.comment),
     ),
 
     label: _ => token(seq(choice(WORD, DOTTED, /\d+/, STRING), /[ \t]*:/)),
     listing_label: _ => /([0-9a-fA-F]+ +)?<[^\r\n]+>:/,
-    listing_header: _ => token(choice(
+    listing_remark: _ => token(choice(
       /[^\s;\/#][^\r\n;]*:[ \t]+file format [\w-]+/,
       /\/[^\s\/*][^\r\n;]*:[ \t]+file format [\w-]+/,
       /Disassembly of section [^\r\n]*/,
+      /\(then repeated \d+ times\)/,
+      /\[\d+\]( [0-9a-f]{8})+/,
     )),
 
     // A macro's call looks the same.
     instruction: $ => seq(field('name', alias($._word, $.mnemonic)), optional($._operands)),
-    dual_instruction: $ => seq($.instruction, '::', $.instruction),
+    dual_instruction: $ => seq($.instruction, '::', choice($.instruction, $.unfinished)),
     directive: $ => seq(field('name', alias($._dotted, $.directive_name)), optional($._operands)),
 
     assignment: $ => seq(
       field('name', alias(choice($._word, $._dotted), $.identifier)),
       '=',
-      field('value', $._expression),
+      field('value', $._required),
     ),
 
     macro_header: $ => seq(
       alias($._macro_keyword, $.directive_name),
-      field('name', $.identifier),
-      repeat(choice($.parameter, ',')),
+      choice(
+        seq(field('name', $.identifier), repeat(choice($.parameter, ','))),
+        $.unfinished,
+      ),
     ),
     parameter: $ => prec.right(seq(
       field('name', $.identifier),
-      optional(seq(':', alias($.identifier, $.qualifier))),
+      optional(seq(':', choice(alias($.identifier, $.qualifier), $.unfinished))),
       optional(seq('=', optional(field('default', $._expression)))),
     )),
 
@@ -108,7 +114,7 @@ export default grammar({
     _more_operands: $ => choice($._operand, seq(',', optional($.quoted_text))),
     _operand: $ => choice($._expression, $.modifier, $.named_argument, $.symbol_type),
 
-    modifier: $ => prec.right(seq(field('name', $._name), ':', field('value', $._expression))),
+    modifier: $ => prec.right(seq(field('name', $._name), ':', field('value', $._required))),
     named_argument: $ => prec.right(seq(
       field('name', $._name),
       '=',
@@ -121,6 +127,7 @@ export default grammar({
       $.binary_expression,
       $.absolute_value,
     ),
+    _required: $ => choice($._expression, $.unfinished),
     _primary: $ => choice(
       $._name,
       $.number,
@@ -138,34 +145,36 @@ export default grammar({
     register_range: $ => prec(POSTFIX, seq(
       field('bank', $._name),
       '[',
-      field('first', $._expression),
-      optional(seq(':', field('last', $._expression))),
-      ']',
-      optional($.half),
+      field('first', $._required),
+      optional(seq(':', field('last', $._required))),
+      choice(seq(']', optional($.half)), $.unfinished),
     )),
-    list: $ => seq('[', commaSeparated($._expression), ']'),
+    list: $ => seq('[', commaSeparated($._required), closed($, ']')),
     call: $ => prec(POSTFIX, seq(
       field('name', $._name),
       '(',
-      optional(commaSeparated($._expression)),
-      ')',
+      choice(')', seq(commaSeparated($._required), closed($, ')'))),
     )),
     relocation: $ => prec(POSTFIX, seq(
       choice($._name, $.string),
       alias($.symbol_type, $.relocation_kind),
     )),
-    parenthesized_expression: $ => seq('(', $._expression, ')'),
-    absolute_value: $ => prec(POSTFIX, seq('|', optional('-'), $._primary, '|')),
+    parenthesized_expression: $ => seq('(', $._required, closed($, ')')),
+    absolute_value: $ => prec(POSTFIX, seq(
+      '|',
+      optional('-'),
+      choice(seq($._primary, closed($, '|')), $.unfinished),
+    )),
 
     // `%` makes a macro's argument of its value, under `.altmacro`.
     unary_expression: $ => prec(UNARY, seq(
       field('operator', choice('-', '+', '~', '!', '%')),
-      $._expression,
+      $._required,
     )),
     binary_expression: $ => choice(...BINARY.map((operators, index) => prec.left(index + 1, seq(
       field('left', $._expression),
       field('operator', operators.length > 1 ? choice(...operators) : operators[0]),
-      field('right', $._expression),
+      field('right', $._required),
     )))),
 
     // Of two tokens that match the same text, the earlier one wins.
@@ -178,7 +187,11 @@ export default grammar({
       /(vcc|exec|flat_scratch|xnack_mask|tba|tma)(_lo|_hi)?|m0|scc|null/i,
     )),
     local_reference: _ => /\d+[bf]/,
-    number: _ => token(choice(/\d*\.\d+([eE][+-]?\d+)?/, /\d+\.?[eE][+-]\d+/, seq(/\d/, NAME_REST))),
+    number: _ => token(choice(
+      /\d*\.\d+([eE][+-]?\d+)?/,
+      /\d+\.?[eE][+-]\d+/,
+      seq(/\d/, NAME_REST),
+    )),
     identifier: _ => token(choice(WORD, DOTTED)),
     _word: _ => token(WORD),
     _dotted: _ => token(DOTTED),
@@ -198,6 +211,10 @@ export default grammar({
     metadata_text: _ => /\S([^\r\n]*\S)?/,
   },
 });
+
+function closed($, bracket) {
+  return choice(bracket, $.unfinished);
+}
 
 function commaSeparated(rule) {
   return seq(rule, repeat(seq(',', rule)));

@@ -64,7 +64,7 @@ def exit_macro(context: Context, _: str) -> None:
     source = context.source
     if source.kind not in ("macro", "repeat"):
         raise ReadError("this stands in no macro")
-    source.cursor.position = len(source.cursor.lines)
+    source.cursor.abandon()
     _close_conditions(context, source)
 
 
@@ -105,7 +105,8 @@ def include(context: Context, text: str) -> None:
         content = context.chunk.files[path] = context.file_text(path)
         if content is not None:
             context.spend(content.count("\n") + 1)
-            return _run(context, Body(split_lines(content), Origin(path), 0), "include", name)
+            _run(context, Body(split_lines(content), Origin(path), 0), "include", name)
+            return
         error = context.files[path]
         if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
             cause = f"{error.strerror}"
@@ -143,10 +144,11 @@ def _iterate(
         lines = body.lines
         if references or bare_names:
             lines = substitute(lines, {**values, **numbers, "+": str(iteration)}, bare_names)
-        _run(context, body._replace(lines=lines), "repeat", name, iteration + 1)
+        if _run(context, body._replace(lines=lines), "repeat", name, iteration + 1).is_abandoned:
+            break
 
 
-def _run(context: Context, body: Body, kind: str, name: str, iteration: int = 0) -> None:
+def _run(context: Context, body: Body, kind: str, name: str, iteration: int = 0) -> Cursor:
     context.spend(max(0, sum(map(len, body.lines)) // _CHARACTERS_A_LINE - len(body.lines)))
     line, frames = context.site()
     cursor, depth = Cursor(body.lines), len(context.mode.conditions)
@@ -156,6 +158,7 @@ def _run(context: Context, body: Body, kind: str, name: str, iteration: int = 0)
     except LimitError:
         _close_conditions(context, source)
         raise
+    return cursor
 
 
 def _close_conditions(context: Context, source: Source) -> None:

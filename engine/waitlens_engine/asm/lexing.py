@@ -56,7 +56,7 @@ def unquoted(text: str) -> str:
 class Cursor:
     """Hands out the statements of some lines, without their comments."""
 
-    __slots__ = ("line", "lines", "position")
+    __slots__ = ("is_abandoned", "line", "lines", "position")
 
     def __init__(self, lines: Sequence[str], position: int = 0) -> None:
         self.lines = lines
@@ -64,6 +64,10 @@ class Cursor:
         """Of the next line to read."""
         self.line = position
         """On which the latest statement starts."""
+        self.is_abandoned = False
+
+    def abandon(self) -> None:
+        self.position, self.is_abandoned = len(self.lines), True
 
     def take(self) -> str:
         """A statement goes on after a comment that spans lines."""

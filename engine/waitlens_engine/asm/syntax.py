@@ -72,6 +72,11 @@ class OperandParser:
         root = self._parser.parse(source).root_node
         if root.has_error or root.child_count != 1 or root.children[0].type != "instruction":
             return None
+        last = root.children[0]
+        while last.child_count:
+            last = last.children[-1]
+        if last.type == "unfinished":
+            return None
         converter = _Converter(_PREFIX + text)
         for node in root.children[0].named_children[1:]:
             converter.add_operand(node)

@@ -42,7 +42,7 @@ _DECLARATIONS = (".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target", ".hsa_cod
 _OLD_STEPPINGS = {"gfx800": "gfx802", "gfx804": "gfx803", "gfx901": "gfx900", "gfx903": "gfx902"}
 _OLD_STEPPINGS |= {"gfx905": "gfx904", "gfx907": "gfx906"}
 _LIKELIEST_FIRST = (
-    "gfx942 gfx90a gfx950 gfx1100 gfx1201 gfx1030 gfx908 gfx906 gfx900 gfx1010 gfx803 gfx1150 "
+    "gfx942 gfx90a gfx950 gfx1030 gfx1100 gfx1201 gfx908 gfx906 gfx900 gfx1010 gfx803 gfx1150 "
     "gfx1250 gfx700 gfx600"
 )
 _GENERATION_SIGNS = {r" addr64\b": (6, 7), r"v_(add|sub)_u32\w{0,5}\s[^,\n]{1,80}, *vcc *,": (8,)}

@@ -12,7 +12,7 @@
 (comment) @comment
 
 [(label) (listing_label) (local_reference)] @label
-(listing_header) @markup.heading
+(listing_remark) @markup.heading
 [(symbol_type) (relocation_kind) (qualifier)] @attribute
 
 (mnemonic) @function.call

@@ -15,23 +15,23 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 200
+#define STATE_COUNT 306
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 82
+#define SYMBOL_COUNT 84
 #define ALIAS_COUNT 2
-#define TOKEN_COUNT 52
-#define EXTERNAL_TOKEN_COUNT 0
+#define TOKEN_COUNT 54
+#define EXTERNAL_TOKEN_COUNT 2
 #define FIELD_COUNT 9
 #define MAX_ALIAS_SEQUENCE_LENGTH 7
 #define MAX_RESERVED_WORD_SET_SIZE 0
-#define PRODUCTION_ID_COUNT 13
+#define PRODUCTION_ID_COUNT 14
 #define SUPERTYPE_COUNT 0
 
 enum ts_symbol_identifiers {
   sym__newline = 1,
   sym_label = 2,
   sym_listing_label = 3,
-  sym_listing_header = 4,
+  sym_listing_remark = 4,
   anon_sym_COLON_COLON = 5,
   anon_sym_EQ = 6,
   anon_sym_COMMA = 7,
@@ -79,38 +79,40 @@ enum ts_symbol_identifiers {
   sym__hash_comment = 49,
   sym_comment = 50,
   sym_metadata_text = 51,
-  sym_source_file = 52,
-  sym_block = 53,
-  sym__unended_block = 54,
-  sym__line = 55,
-  sym_instruction = 56,
-  sym_dual_instruction = 57,
-  sym_directive = 58,
-  sym_assignment = 59,
-  sym_macro_header = 60,
-  sym_parameter = 61,
-  sym_metadata = 62,
-  sym__operands = 63,
-  sym__more_operands = 64,
-  sym_modifier = 65,
-  sym_named_argument = 66,
-  sym__primary = 67,
-  sym_register_range = 68,
-  sym_list = 69,
-  sym_call = 70,
-  sym_relocation = 71,
-  sym_parenthesized_expression = 72,
-  sym_absolute_value = 73,
-  sym_unary_expression = 74,
-  sym_binary_expression = 75,
-  aux_sym_source_file_repeat1 = 76,
-  aux_sym_source_file_repeat2 = 77,
-  aux_sym_macro_header_repeat1 = 78,
-  aux_sym_metadata_repeat1 = 79,
-  aux_sym__operands_repeat1 = 80,
-  aux_sym_list_repeat1 = 81,
-  alias_sym_qualifier = 82,
-  alias_sym_relocation_kind = 83,
+  sym_unfinished = 52,
+  sym__recovering = 53,
+  sym_source_file = 54,
+  sym_block = 55,
+  sym__unended_block = 56,
+  sym__line = 57,
+  sym_instruction = 58,
+  sym_dual_instruction = 59,
+  sym_directive = 60,
+  sym_assignment = 61,
+  sym_macro_header = 62,
+  sym_parameter = 63,
+  sym_metadata = 64,
+  sym__operands = 65,
+  sym__more_operands = 66,
+  sym_modifier = 67,
+  sym_named_argument = 68,
+  sym__primary = 69,
+  sym_register_range = 70,
+  sym_list = 71,
+  sym_call = 72,
+  sym_relocation = 73,
+  sym_parenthesized_expression = 74,
+  sym_absolute_value = 75,
+  sym_unary_expression = 76,
+  sym_binary_expression = 77,
+  aux_sym_source_file_repeat1 = 78,
+  aux_sym_source_file_repeat2 = 79,
+  aux_sym_macro_header_repeat1 = 80,
+  aux_sym_metadata_repeat1 = 81,
+  aux_sym__operands_repeat1 = 82,
+  aux_sym_list_repeat1 = 83,
+  alias_sym_qualifier = 84,
+  alias_sym_relocation_kind = 85,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -118,7 +120,7 @@ static const char * const ts_symbol_names[] = {
   [sym__newline] = "_newline",
   [sym_label] = "label",
   [sym_listing_label] = "listing_label",
-  [sym_listing_header] = "listing_header",
+  [sym_listing_remark] = "listing_remark",
   [anon_sym_COLON_COLON] = "::",
   [anon_sym_EQ] = "=",
   [anon_sym_COMMA] = ",",
@@ -166,6 +168,8 @@ static const char * const ts_symbol_names[] = {
   [sym__hash_comment] = "comment",
   [sym_comment] = "comment",
   [sym_metadata_text] = "metadata_text",
+  [sym_unfinished] = "unfinished",
+  [sym__recovering] = "_recovering",
   [sym_source_file] = "source_file",
   [sym_block] = "block",
   [sym__unended_block] = "block",
@@ -205,7 +209,7 @@ static const TSSymbol ts_symbol_map[] = {
   [sym__newline] = sym__newline,
   [sym_label] = sym_label,
   [sym_listing_label] = sym_listing_label,
-  [sym_listing_header] = sym_listing_header,
+  [sym_listing_remark] = sym_listing_remark,
   [anon_sym_COLON_COLON] = anon_sym_COLON_COLON,
   [anon_sym_EQ] = anon_sym_EQ,
   [anon_sym_COMMA] = anon_sym_COMMA,
@@ -253,6 +257,8 @@ static const TSSymbol ts_symbol_map[] = {
   [sym__hash_comment] = sym_comment,
   [sym_comment] = sym_comment,
   [sym_metadata_text] = sym_metadata_text,
+  [sym_unfinished] = sym_unfinished,
+  [sym__recovering] = sym__recovering,
   [sym_source_file] = sym_source_file,
   [sym_block] = sym_block,
   [sym__unended_block] = sym_block,
@@ -304,7 +310,7 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
-  [sym_listing_header] = {
+  [sym_listing_remark] = {
     .visible = true,
     .named = true,
   },
@@ -496,6 +502,14 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [sym_unfinished] = {
+    .visible = true,
+    .named = true,
+  },
+  [sym__recovering] = {
+    .visible = false,
+    .named = true,
+  },
   [sym_source_file] = {
     .visible = true,
     .named = true,
@@ -662,7 +676,8 @@ static const TSMapSlice ts_field_map_slices[PRODUCTION_ID_COUNT] = {
   [9] = {.index = 0, .length = 1},
   [10] = {.index = 10, .length = 2},
   [11] = {.index = 12, .length = 2},
-  [12] = {.index = 14, .length = 3},
+  [12] = {.index = 12, .length = 2},
+  [13] = {.index = 14, .length = 3},
 };
 
 static const TSFieldMapEntry ts_field_map_entries[] = {
@@ -705,7 +720,7 @@ static const TSSymbol ts_alias_sequences[PRODUCTION_ID_COUNT][MAX_ALIAS_SEQUENCE
   [9] = {
     [2] = alias_sym_qualifier,
   },
-  [11] = {
+  [12] = {
     [2] = alias_sym_qualifier,
   },
 };
@@ -750,171 +765,277 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [32] = 32,
   [33] = 33,
   [34] = 34,
-  [35] = 29,
+  [35] = 35,
   [36] = 36,
-  [37] = 19,
-  [38] = 29,
-  [39] = 18,
+  [37] = 37,
+  [38] = 38,
+  [39] = 39,
   [40] = 40,
   [41] = 41,
-  [42] = 23,
-  [43] = 24,
-  [44] = 22,
-  [45] = 27,
-  [46] = 26,
-  [47] = 19,
-  [48] = 3,
-  [49] = 18,
-  [50] = 24,
-  [51] = 51,
-  [52] = 52,
-  [53] = 4,
-  [54] = 8,
-  [55] = 23,
-  [56] = 9,
-  [57] = 22,
-  [58] = 27,
-  [59] = 26,
+  [42] = 42,
+  [43] = 43,
+  [44] = 44,
+  [45] = 45,
+  [46] = 38,
+  [47] = 38,
+  [48] = 48,
+  [49] = 33,
+  [50] = 50,
+  [51] = 4,
+  [52] = 5,
+  [53] = 53,
+  [54] = 20,
+  [55] = 55,
+  [56] = 38,
+  [57] = 7,
+  [58] = 8,
+  [59] = 9,
   [60] = 10,
-  [61] = 61,
-  [62] = 5,
-  [63] = 6,
-  [64] = 7,
-  [65] = 2,
-  [66] = 11,
-  [67] = 12,
-  [68] = 13,
-  [69] = 14,
-  [70] = 15,
-  [71] = 61,
-  [72] = 61,
-  [73] = 73,
-  [74] = 74,
-  [75] = 75,
-  [76] = 76,
-  [77] = 77,
-  [78] = 78,
-  [79] = 79,
-  [80] = 80,
-  [81] = 81,
-  [82] = 82,
-  [83] = 83,
-  [84] = 84,
-  [85] = 85,
-  [86] = 86,
-  [87] = 84,
-  [88] = 74,
-  [89] = 74,
-  [90] = 86,
+  [61] = 11,
+  [62] = 12,
+  [63] = 13,
+  [64] = 16,
+  [65] = 17,
+  [66] = 18,
+  [67] = 19,
+  [68] = 39,
+  [69] = 21,
+  [70] = 55,
+  [71] = 23,
+  [72] = 24,
+  [73] = 25,
+  [74] = 26,
+  [75] = 27,
+  [76] = 28,
+  [77] = 29,
+  [78] = 30,
+  [79] = 32,
+  [80] = 6,
+  [81] = 34,
+  [82] = 35,
+  [83] = 36,
+  [84] = 33,
+  [85] = 4,
+  [86] = 5,
+  [87] = 55,
+  [88] = 55,
+  [89] = 22,
+  [90] = 39,
   [91] = 91,
-  [92] = 78,
-  [93] = 86,
-  [94] = 78,
-  [95] = 77,
-  [96] = 73,
-  [97] = 76,
-  [98] = 75,
-  [99] = 77,
-  [100] = 73,
-  [101] = 76,
-  [102] = 75,
-  [103] = 76,
-  [104] = 75,
-  [105] = 80,
-  [106] = 80,
-  [107] = 81,
-  [108] = 82,
-  [109] = 83,
-  [110] = 84,
-  [111] = 85,
-  [112] = 81,
-  [113] = 82,
-  [114] = 83,
-  [115] = 115,
-  [116] = 116,
-  [117] = 85,
-  [118] = 118,
-  [119] = 119,
-  [120] = 120,
-  [121] = 118,
-  [122] = 118,
-  [123] = 118,
-  [124] = 124,
-  [125] = 124,
-  [126] = 124,
-  [127] = 127,
-  [128] = 127,
-  [129] = 124,
-  [130] = 127,
-  [131] = 131,
-  [132] = 132,
+  [92] = 92,
+  [93] = 93,
+  [94] = 94,
+  [95] = 95,
+  [96] = 96,
+  [97] = 97,
+  [98] = 98,
+  [99] = 99,
+  [100] = 100,
+  [101] = 101,
+  [102] = 102,
+  [103] = 103,
+  [104] = 104,
+  [105] = 105,
+  [106] = 102,
+  [107] = 103,
+  [108] = 104,
+  [109] = 105,
+  [110] = 7,
+  [111] = 8,
+  [112] = 9,
+  [113] = 102,
+  [114] = 103,
+  [115] = 104,
+  [116] = 105,
+  [117] = 117,
+  [118] = 91,
+  [119] = 13,
+  [120] = 17,
+  [121] = 18,
+  [122] = 19,
+  [123] = 20,
+  [124] = 95,
+  [125] = 21,
+  [126] = 22,
+  [127] = 23,
+  [128] = 24,
+  [129] = 25,
+  [130] = 26,
+  [131] = 27,
+  [132] = 29,
   [133] = 133,
-  [134] = 134,
-  [135] = 135,
+  [134] = 117,
+  [135] = 10,
   [136] = 136,
-  [137] = 137,
-  [138] = 138,
-  [139] = 138,
-  [140] = 140,
-  [141] = 140,
-  [142] = 142,
-  [143] = 143,
-  [144] = 144,
-  [145] = 145,
-  [146] = 146,
-  [147] = 147,
-  [148] = 148,
-  [149] = 149,
-  [150] = 150,
-  [151] = 151,
-  [152] = 152,
-  [153] = 153,
+  [137] = 12,
+  [138] = 16,
+  [139] = 28,
+  [140] = 30,
+  [141] = 32,
+  [142] = 6,
+  [143] = 34,
+  [144] = 35,
+  [145] = 36,
+  [146] = 91,
+  [147] = 117,
+  [148] = 95,
+  [149] = 133,
+  [150] = 91,
+  [151] = 93,
+  [152] = 95,
+  [153] = 133,
   [154] = 154,
-  [155] = 29,
-  [156] = 156,
+  [155] = 93,
+  [156] = 133,
   [157] = 157,
-  [158] = 156,
-  [159] = 159,
-  [160] = 159,
-  [161] = 159,
-  [162] = 156,
-  [163] = 163,
-  [164] = 164,
-  [165] = 165,
-  [166] = 166,
-  [167] = 18,
-  [168] = 19,
-  [169] = 169,
-  [170] = 170,
-  [171] = 171,
-  [172] = 172,
-  [173] = 3,
-  [174] = 174,
-  [175] = 175,
-  [176] = 176,
-  [177] = 177,
-  [178] = 178,
+  [158] = 93,
+  [159] = 92,
+  [160] = 94,
+  [161] = 101,
+  [162] = 98,
+  [163] = 92,
+  [164] = 94,
+  [165] = 101,
+  [166] = 98,
+  [167] = 92,
+  [168] = 94,
+  [169] = 101,
+  [170] = 98,
+  [171] = 101,
+  [172] = 98,
+  [173] = 102,
+  [174] = 103,
+  [175] = 104,
+  [176] = 105,
+  [177] = 117,
+  [178] = 11,
   [179] = 179,
-  [180] = 2,
-  [181] = 181,
-  [182] = 5,
-  [183] = 183,
-  [184] = 12,
-  [185] = 185,
-  [186] = 13,
-  [187] = 187,
-  [188] = 14,
-  [189] = 6,
-  [190] = 7,
-  [191] = 191,
-  [192] = 181,
-  [193] = 193,
-  [194] = 15,
-  [195] = 195,
-  [196] = 196,
-  [197] = 197,
-  [198] = 193,
-  [199] = 11,
+  [180] = 4,
+  [181] = 179,
+  [182] = 179,
+  [183] = 179,
+  [184] = 5,
+  [185] = 179,
+  [186] = 186,
+  [187] = 27,
+  [188] = 188,
+  [189] = 189,
+  [190] = 190,
+  [191] = 186,
+  [192] = 189,
+  [193] = 186,
+  [194] = 189,
+  [195] = 186,
+  [196] = 189,
+  [197] = 18,
+  [198] = 189,
+  [199] = 20,
+  [200] = 23,
+  [201] = 25,
+  [202] = 202,
+  [203] = 203,
+  [204] = 204,
+  [205] = 205,
+  [206] = 206,
+  [207] = 207,
+  [208] = 208,
+  [209] = 209,
+  [210] = 210,
+  [211] = 210,
+  [212] = 210,
+  [213] = 213,
+  [214] = 213,
+  [215] = 213,
+  [216] = 216,
+  [217] = 217,
+  [218] = 218,
+  [219] = 219,
+  [220] = 220,
+  [221] = 221,
+  [222] = 222,
+  [223] = 223,
+  [224] = 224,
+  [225] = 225,
+  [226] = 38,
+  [227] = 227,
+  [228] = 228,
+  [229] = 229,
+  [230] = 229,
+  [231] = 231,
+  [232] = 228,
+  [233] = 233,
+  [234] = 234,
+  [235] = 229,
+  [236] = 236,
+  [237] = 231,
+  [238] = 228,
+  [239] = 233,
+  [240] = 229,
+  [241] = 231,
+  [242] = 228,
+  [243] = 233,
+  [244] = 244,
+  [245] = 231,
+  [246] = 246,
+  [247] = 233,
+  [248] = 248,
+  [249] = 5,
+  [250] = 250,
+  [251] = 248,
+  [252] = 248,
+  [253] = 253,
+  [254] = 254,
+  [255] = 248,
+  [256] = 33,
+  [257] = 257,
+  [258] = 4,
+  [259] = 259,
+  [260] = 248,
+  [261] = 261,
+  [262] = 262,
+  [263] = 263,
+  [264] = 264,
+  [265] = 265,
+  [266] = 6,
+  [267] = 267,
+  [268] = 268,
+  [269] = 269,
+  [270] = 270,
+  [271] = 263,
+  [272] = 262,
+  [273] = 273,
+  [274] = 274,
+  [275] = 275,
+  [276] = 276,
+  [277] = 262,
+  [278] = 34,
+  [279] = 35,
+  [280] = 30,
+  [281] = 265,
+  [282] = 269,
+  [283] = 283,
+  [284] = 284,
+  [285] = 10,
+  [286] = 269,
+  [287] = 265,
+  [288] = 288,
+  [289] = 263,
+  [290] = 290,
+  [291] = 11,
+  [292] = 12,
+  [293] = 262,
+  [294] = 16,
+  [295] = 263,
+  [296] = 32,
+  [297] = 297,
+  [298] = 36,
+  [299] = 262,
+  [300] = 28,
+  [301] = 301,
+  [302] = 302,
+  [303] = 303,
+  [304] = 304,
+  [305] = 305,
 };
 
 static bool ts_lex(TSLexer *lexer, TSStateId state) {
@@ -922,75 +1043,75 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(247);
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '"', 24,
-        '%', 294,
-        '&', 305,
-        '\'', 120,
-        '(', 285,
-        ')', 286,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 132,
-        '/', 307,
-        ':', 282,
-        ';', 569,
-        '<', 300,
-        '=', 279,
-        '>', 302,
-        '[', 283,
-        ']', 284,
-        '^', 304,
-        '|', 288,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 194,
-        'a', 194,
-        'E', 223,
-        'e', 223,
-        'F', 208,
-        'f', 208,
-        'M', 74,
-        'm', 74,
-        'N', 222,
-        'n', 222,
-        'S', 200,
-        's', 200,
-        'T', 192,
-        't', 192,
-        'V', 202,
-        'v', 202,
-        'X', 212,
-        'x', 212,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '"', 28,
+        '%', 329,
+        '&', 340,
+        '\'', 153,
+        '(', 320,
+        ')', 321,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 165,
+        '/', 342,
+        ':', 317,
+        ';', 604,
+        '<', 335,
+        '=', 314,
+        '>', 337,
+        '[', 318,
+        ']', 319,
+        '^', 339,
+        '|', 323,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 227,
+        'a', 227,
+        'E', 256,
+        'e', 256,
+        'F', 241,
+        'f', 241,
+        'M', 79,
+        'm', 79,
+        'N', 255,
+        'n', 255,
+        'S', 233,
+        's', 233,
+        'T', 225,
+        't', 225,
+        'V', 235,
+        'v', 235,
+        'X', 245,
+        'x', 245,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(237);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 0xfeff) SKIP(270);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       END_STATE();
     case 1:
-      if (lookahead == '\t') ADVANCE(78);
+      if (lookahead == '\t') ADVANCE(83);
       if (lookahead == ' ') ADVANCE(1);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '<') ADVANCE(92);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '<') ADVANCE(97);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < ':' || '<' < lookahead)) ADVANCE(117);
+          (lookahead < ':' || '<' < lookahead)) ADVANCE(150);
       END_STATE();
     case 2:
-      if (lookahead == '\t') ADVANCE(78);
+      if (lookahead == '\t') ADVANCE(83);
       if (lookahead == ' ') ADVANCE(1);
-      if (lookahead == ':') ADVANCE(251);
+      if (lookahead == ':') ADVANCE(284);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(2);
       if (('A' <= lookahead && lookahead <= 'F') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(10);
@@ -998,19 +1119,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 3:
-      if (lookahead == '\t') ADVANCE(94);
+      if (lookahead == '\t') ADVANCE(99);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(250);
-      if (lookahead == '<') ADVANCE(234);
+      if (lookahead == ':') ADVANCE(283);
+      if (lookahead == '<') ADVANCE(267);
       END_STATE();
     case 4:
-      if (lookahead == '\t') ADVANCE(94);
+      if (lookahead == '\t') ADVANCE(99);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(250);
-      if (lookahead == '\\') ADVANCE(44);
+      if (lookahead == ':') ADVANCE(283);
+      if (lookahead == '\\') ADVANCE(48);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(4);
@@ -1018,29 +1139,31 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '.' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(93);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(98);
       END_STATE();
     case 5:
-      if (lookahead == '\t') ADVANCE(94);
+      if (lookahead == '\t') ADVANCE(99);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(250);
+      if (lookahead == ':') ADVANCE(283);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(5);
       if (('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(22);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(24);
       END_STATE();
     case 6:
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '"', 37,
-        '#', 464,
-        '.', 400,
-        '/', 56,
-        ':', 115,
-        ';', 569,
-        '<', 92,
-        'D', 382,
-        '\\', 41,
+        '\n', 281,
+        '\r', 282,
+        '"', 41,
+        '#', 499,
+        '(', 133,
+        '.', 435,
+        '/', 61,
+        ':', 138,
+        ';', 604,
+        '<', 97,
+        'D', 417,
+        '[', 139,
+        '\\', 45,
         0xfeff, 6,
         '\t', 6,
         0x0b, 6,
@@ -1049,364 +1172,358 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       );
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(2);
       if (('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(383);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(418);
       if (lookahead == '$' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0) ADVANCE(117);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0) ADVANCE(150);
       END_STATE();
     case 7:
-      if (lookahead == '\n') ADVANCE(248);
-      if (lookahead == '\r') ADVANCE(249);
-      if (lookahead == '.') ADVANCE(590);
-      if (lookahead == '/') ADVANCE(570);
-      if (lookahead == ';') ADVANCE(567);
-      if (lookahead == 0xfeff) ADVANCE(573);
+      if (lookahead == '\n') ADVANCE(281);
+      if (lookahead == '\r') ADVANCE(282);
+      if (lookahead == '.') ADVANCE(625);
+      if (lookahead == '/') ADVANCE(605);
+      if (lookahead == ';') ADVANCE(602);
+      if (lookahead == 0xfeff) ADVANCE(608);
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ') SKIP(7);
-      if (lookahead != 0) ADVANCE(607);
+      if (lookahead != 0) ADVANCE(642);
       END_STATE();
     case 8:
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '.', 590,
-        '/', 570,
-        ';', 567,
-        0xfeff, 573,
+        '\n', 281,
+        '\r', 282,
+        '.', 625,
+        '/', 605,
+        ';', 602,
+        0xfeff, 608,
         '\t', 8,
         0x0b, 8,
         '\f', 8,
         ' ', 8,
       );
-      if (lookahead != 0) ADVANCE(607);
+      if (lookahead != 0) ADVANCE(642);
       END_STATE();
     case 9:
       if (lookahead == ' ') ADVANCE(9);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == '<') ADVANCE(92);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == '<') ADVANCE(97);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < ':' || '<' < lookahead)) ADVANCE(117);
+          (lookahead < ':' || '<' < lookahead)) ADVANCE(150);
       END_STATE();
     case 10:
       if (lookahead == ' ') ADVANCE(9);
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == ':') ADVANCE(138);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(10);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 11:
-      if (lookahead == ' ') ADVANCE(28);
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
+      if (lookahead == ' ') ADVANCE(148);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 12:
-      if (lookahead == ' ') ADVANCE(102);
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == ' ') ADVANCE(130);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 13:
-      if (lookahead == ' ') ADVANCE(82);
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
+      if (lookahead == ' ') ADVANCE(32);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 14:
-      if (lookahead == ' ') ADVANCE(61);
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == ' ') ADVANCE(115);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 15:
-      if (lookahead == ' ') ADVANCE(36);
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
+      if (lookahead == ' ') ADVANCE(87);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 16:
-      if (lookahead == ' ') ADVANCE(116);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 17:
-      if (lookahead == ' ') ADVANCE(90);
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 18:
-      if (lookahead == ' ') ADVANCE(112);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 19:
-      if (lookahead == ' ') ADVANCE(69);
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == ' ') ADVANCE(66);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
-    case 20:
-      if (lookahead == ' ') ADVANCE(274);
-      if (lookahead == ':') ADVANCE(115);
+    case 17:
+      if (lookahead == ' ') ADVANCE(40);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 18:
+      if (lookahead == ' ') ADVANCE(149);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 19:
+      if (lookahead == ' ') ADVANCE(95);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 20:
+      if (lookahead == ' ') ADVANCE(132);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 21:
-      if (lookahead == ' ') ADVANCE(21);
-      if (lookahead == '<') ADVANCE(234);
+      if (lookahead == ' ') ADVANCE(74);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 22:
-      if (lookahead == ' ') ADVANCE(21);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(22);
+      if (lookahead == ' ') ADVANCE(308);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 23:
-      if (lookahead == '!') ADVANCE(235);
-      if (lookahead == '>') ADVANCE(432);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(23);
+      if (lookahead == ' ') ADVANCE(23);
+      if (lookahead == '<') ADVANCE(267);
       END_STATE();
     case 24:
-      if (lookahead == '"') ADVANCE(431);
-      if (lookahead == '\\') ADVANCE(232);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(24);
+      if (lookahead == ' ') ADVANCE(23);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(24);
       END_STATE();
     case 25:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'a') ADVANCE(34);
+      if (lookahead == ' ') ADVANCE(140);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 26:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'e') ADVANCE(11);
+      if (lookahead == ' ') ADVANCE(134);
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(26);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 27:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'f') ADVANCE(29);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(27);
+      if (lookahead == '!') ADVANCE(268);
+      if (lookahead == '>') ADVANCE(467);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(27);
       END_STATE();
     case 28:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'f') ADVANCE(32);
+      if (lookahead == '"') ADVANCE(466);
+      if (lookahead == '\\') ADVANCE(265);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(28);
       END_STATE();
     case 29:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'i') ADVANCE(30);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'a') ADVANCE(38);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 30:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'l') ADVANCE(26);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'e') ADVANCE(13);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 31:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'm') ADVANCE(25);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 32:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'o') ADVANCE(33);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 33:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 'r') ADVANCE(31);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 34:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == 't') ADVANCE(15);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 35:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'f') ADVANCE(33);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(27);
+          lookahead == ' ') ADVANCE(31);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 32:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'f') ADVANCE(36);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 33:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'i') ADVANCE(34);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 34:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'l') ADVANCE(30);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 35:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'm') ADVANCE(29);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 36:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'o') ADVANCE(37);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 37:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 'r') ADVANCE(35);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 38:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == 't') ADVANCE(17);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 39:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(31);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 40:
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(256);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(290);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 37:
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 38:
-      if (lookahead == '"') ADVANCE(94);
-      if (lookahead == '\\') ADVANCE(236);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(38);
-      END_STATE();
-    case 39:
-      if (lookahead == '\'') ADVANCE(430);
-      END_STATE();
-    case 40:
-      if (lookahead == '(') ADVANCE(46);
-      if (lookahead == '+' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 41:
-      if (lookahead == '(') ADVANCE(47);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == '+' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 42:
-      if (lookahead == '(') ADVANCE(49);
-      if (lookahead == '+' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 43:
-      if (lookahead == '(') ADVANCE(48);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == '+' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead == '"') ADVANCE(99);
+      if (lookahead == '\\') ADVANCE(269);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          lookahead != '\r') ADVANCE(42);
+      END_STATE();
+    case 43:
+      if (lookahead == '\'') ADVANCE(465);
       END_STATE();
     case 44:
       if (lookahead == '(') ADVANCE(50);
@@ -1414,3450 +1531,3116 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(93);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
     case 45:
       if (lookahead == '(') ADVANCE(51);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead == '+' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(395);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 46:
-      if (lookahead == ')') ADVANCE(331);
+      if (lookahead == '(') ADVANCE(54);
+      if (lookahead == '+' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 47:
-      if (lookahead == ')') ADVANCE(394);
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == '(') ADVANCE(52);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == '+' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 48:
-      if (lookahead == ')') ADVANCE(429);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+      if (lookahead == '(') ADVANCE(55);
+      if (lookahead == '+' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(98);
       END_STATE();
     case 49:
-      if (lookahead == ')') ADVANCE(381);
+      if (lookahead == '(') ADVANCE(56);
+      if (lookahead == '+' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(430);
       END_STATE();
     case 50:
-      if (lookahead == ')') ADVANCE(93);
+      if (lookahead == ')') ADVANCE(366);
       END_STATE();
     case 51:
-      if (lookahead == ')') ADVANCE(395);
+      if (lookahead == ')') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 52:
-      if (lookahead == '*') ADVANCE(55);
-      if (lookahead == '/') ADVANCE(569);
+      if (lookahead == ')') ADVANCE(464);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 53:
-      if (lookahead == '*') ADVANCE(55);
-      if (lookahead == '/') ADVANCE(569);
+      if (lookahead == ')') ADVANCE(310);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ' ') ADVANCE(117);
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 54:
-      if (lookahead == '*') ADVANCE(54);
-      if (lookahead == '/') ADVANCE(550);
-      if (lookahead != 0) ADVANCE(55);
+      if (lookahead == ')') ADVANCE(416);
       END_STATE();
     case 55:
-      if (lookahead == '*') ADVANCE(54);
-      if (lookahead != 0) ADVANCE(55);
+      if (lookahead == ')') ADVANCE(98);
       END_STATE();
     case 56:
-      if (lookahead == '*') ADVANCE(70);
-      if (lookahead == '/') ADVANCE(565);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == ';') ADVANCE(117);
-      if (lookahead == '\t' ||
-          lookahead == 0x0b ||
-          lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(117);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(117);
+      if (lookahead == ')') ADVANCE(430);
       END_STATE();
     case 57:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == '/') ADVANCE(566);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == '*') ADVANCE(60);
+      if (lookahead == '/') ADVANCE(604);
       END_STATE();
     case 58:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'a') ADVANCE(67);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == '*') ADVANCE(60);
+      if (lookahead == '/') ADVANCE(604);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ' ') ADVANCE(150);
       END_STATE();
     case 59:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'e') ADVANCE(14);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == '*') ADVANCE(59);
+      if (lookahead == '/') ADVANCE(585);
+      if (lookahead != 0) ADVANCE(60);
       END_STATE();
     case 60:
-      ADVANCE_MAP(
-        '*', 57,
-        ':', 68,
-        'f', 62,
-        '\t', 60,
-        ' ', 60,
-        '\n', 55,
-        '\r', 55,
-        ';', 55,
-      );
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == '*') ADVANCE(59);
+      if (lookahead != 0) ADVANCE(60);
       END_STATE();
     case 61:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'f') ADVANCE(65);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      if (lookahead == '*') ADVANCE(75);
+      if (lookahead == '/') ADVANCE(600);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == ';') ADVANCE(150);
+      if (lookahead == '\t' ||
+          lookahead == 0x0b ||
+          lookahead == '\f' ||
+          lookahead == ' ') ADVANCE(150);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(150);
       END_STATE();
     case 62:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'i') ADVANCE(63);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == '/') ADVANCE(601);
+      if (lookahead == ':') ADVANCE(73);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 63:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'l') ADVANCE(59);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'a') ADVANCE(72);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 64:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'm') ADVANCE(58);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'e') ADVANCE(16);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 65:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'o') ADVANCE(66);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+      ADVANCE_MAP(
+        '*', 62,
+        ':', 73,
+        'f', 67,
+        '\t', 65,
+        ' ', 65,
+        '\n', 60,
+        '\r', 60,
+        ';', 60,
+      );
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 66:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 'r') ADVANCE(64);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'f') ADVANCE(70);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 67:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == 't') ADVANCE(19);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'i') ADVANCE(68);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 68:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(60);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'l') ADVANCE(64);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 69:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'm') ADVANCE(63);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(257);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 70:
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'o') ADVANCE(71);
       if (lookahead == '\n' ||
           lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead != 0) ADVANCE(70);
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 71:
-      if (lookahead == '*') ADVANCE(571);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 'r') ADVANCE(69);
       if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(55);
-      if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ') ADVANCE(71);
-      if (lookahead != 0) ADVANCE(572);
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 72:
-      if (lookahead == '.') ADVANCE(224);
-      if (lookahead == '/') ADVANCE(52);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == '\\') ADVANCE(45);
-      if (lookahead == '|') ADVANCE(287);
-      if (lookahead == '\t' ||
-          lookahead == 0x0b ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(73);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(395);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == 't') ADVANCE(21);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 73:
-      if (lookahead == '/') ADVANCE(52);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == '\\') ADVANCE(45);
-      if (lookahead == '|') ADVANCE(287);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
       if (lookahead == '\t' ||
-          lookahead == 0x0b ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(73);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(395);
+          lookahead == ' ') ADVANCE(65);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 74:
-      if (lookahead == '0') ADVANCE(318);
-      END_STATE();
-    case 75:
-      if (lookahead == ':') ADVANCE(277);
-      END_STATE();
-    case 76:
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 77:
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == 'o') ADVANCE(103);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 78:
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 79:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'a') ADVANCE(88);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 80:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'e') ADVANCE(13);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 81:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'f') ADVANCE(83);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(81);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 82:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'f') ADVANCE(86);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 83:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'i') ADVANCE(84);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 84:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'l') ADVANCE(80);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 85:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'm') ADVANCE(79);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 86:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'o') ADVANCE(87);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 87:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 'r') ADVANCE(85);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 88:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == 't') ADVANCE(17);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 89:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(81);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 90:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(258);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      if (lookahead != 0) ADVANCE(75);
+      END_STATE();
+    case 75:
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead != 0) ADVANCE(75);
+      END_STATE();
+    case 76:
+      if (lookahead == '*') ADVANCE(606);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(60);
+      if (('\t' <= lookahead && lookahead <= '\f') ||
+          lookahead == ' ') ADVANCE(76);
+      if (lookahead != 0) ADVANCE(607);
+      END_STATE();
+    case 77:
+      if (lookahead == '.') ADVANCE(257);
+      if (lookahead == '/') ADVANCE(57);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '\\') ADVANCE(49);
+      if (lookahead == '|') ADVANCE(322);
+      if (lookahead == '\t' ||
+          lookahead == 0x0b ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(78);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(430);
+      END_STATE();
+    case 78:
+      if (lookahead == '/') ADVANCE(57);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '\\') ADVANCE(49);
+      if (lookahead == '|') ADVANCE(322);
+      if (lookahead == '\t' ||
+          lookahead == 0x0b ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(78);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(430);
+      END_STATE();
+    case 79:
+      if (lookahead == '0') ADVANCE(353);
+      END_STATE();
+    case 80:
+      if (lookahead == ':') ADVANCE(312);
+      END_STATE();
+    case 81:
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
+          lookahead != '\r') ADVANCE(41);
+      END_STATE();
+    case 82:
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == 'o') ADVANCE(116);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 83:
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 84:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'a') ADVANCE(93);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 85:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'e') ADVANCE(15);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 86:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'f') ADVANCE(88);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(86);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 87:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'f') ADVANCE(91);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 88:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'i') ADVANCE(89);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 89:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'l') ADVANCE(85);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 90:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'm') ADVANCE(84);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 91:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'o') ADVANCE(92);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 92:
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 'r') ADVANCE(90);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 93:
-      if (lookahead == ':') ADVANCE(250);
-      if (lookahead == '\\') ADVANCE(44);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == 't') ADVANCE(19);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 94:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(94);
+          lookahead == ' ') ADVANCE(86);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 95:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(292);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 96:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 97:
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 98:
+      if (lookahead == ':') ADVANCE(283);
+      if (lookahead == '\\') ADVANCE(48);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(99);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(93);
-      END_STATE();
-    case 94:
-      if (lookahead == ':') ADVANCE(250);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(94);
-      END_STATE();
-    case 95:
-      if (lookahead == ':') ADVANCE(252);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 96:
-      if (lookahead == ':') ADVANCE(253);
-      if (lookahead == '>') ADVANCE(96);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(119);
-      END_STATE();
-    case 97:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'a') ADVANCE(114);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 98:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'c') ADVANCE(113);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(98);
       END_STATE();
     case 99:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'e') ADVANCE(12);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+      if (lookahead == ':') ADVANCE(283);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(99);
       END_STATE();
     case 100:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'e') ADVANCE(98);
+      if (lookahead == ':') ADVANCE(285);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 101:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'f') ADVANCE(104);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(101);
+      if (lookahead == ':') ADVANCE(286);
+      if (lookahead == '>') ADVANCE(101);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != '\r') ADVANCE(152);
       END_STATE();
     case 102:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'f') ADVANCE(109);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == ']') ADVANCE(11);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(102);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 103:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'f') ADVANCE(18);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'a') ADVANCE(137);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 104:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'i') ADVANCE(106);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'a') ADVANCE(136);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 105:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'i') ADVANCE(110);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'c') ADVANCE(135);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 106:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'l') ADVANCE(99);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'd') ADVANCE(25);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 107:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'm') ADVANCE(97);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(124);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 108:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'n') ADVANCE(20);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(128);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 109:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'o') ADVANCE(111);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(103);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 110:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'o') ADVANCE(108);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(106);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 111:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 'r') ADVANCE(107);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(105);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 112:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 's') ADVANCE(100);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(131);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 113:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 't') ADVANCE(105);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'e') ADVANCE(14);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 114:
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == 't') ADVANCE(16);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 115:
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'f') ADVANCE(118);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(101);
+          lookahead == ' ') ADVANCE(114);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 115:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'f') ADVANCE(126);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 116:
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'f') ADVANCE(20);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 117:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'h') ADVANCE(107);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 118:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'i') ADVANCE(121);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 119:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'i') ADVANCE(127);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 120:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'i') ADVANCE(122);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 121:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'l') ADVANCE(113);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 122:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'm') ADVANCE(112);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 123:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'm') ADVANCE(104);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 124:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'n') ADVANCE(12);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 125:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'n') ADVANCE(22);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 126:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'o') ADVANCE(129);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 127:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'o') ADVANCE(125);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 128:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'p') ADVANCE(109);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 129:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'r') ADVANCE(123);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 130:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 'r') ADVANCE(108);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 131:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 's') ADVANCE(53);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 132:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 's') ADVANCE(111);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 133:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(117);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 134:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(120);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 135:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(119);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 136:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(18);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 137:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(110);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 138:
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(114);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
+      END_STATE();
+    case 139:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(102);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 140:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(26);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 141:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(287);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 142:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(141);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 143:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(142);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 144:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(143);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 145:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(144);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 146:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(145);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 147:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(146);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 148:
+      if (lookahead == ':') ADVANCE(138);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(147);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 149:
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(309);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 117:
-      if (lookahead == ':') ADVANCE(115);
+    case 150:
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
-    case 118:
-      if (lookahead == '=') ADVANCE(297);
+    case 151:
+      if (lookahead == '=') ADVANCE(332);
       END_STATE();
-    case 119:
-      if (lookahead == '>') ADVANCE(96);
+    case 152:
+      if (lookahead == '>') ADVANCE(101);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(119);
+          lookahead != '\r') ADVANCE(152);
       END_STATE();
-    case 120:
-      if (lookahead == '\\') ADVANCE(233);
+    case 153:
+      if (lookahead == '\\') ADVANCE(266);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != '\'') ADVANCE(39);
-      END_STATE();
-    case 121:
-      if (lookahead == '_') ADVANCE(139);
-      if (lookahead == 'g') ADVANCE(171);
-      END_STATE();
-    case 122:
-      if (lookahead == '_') ADVANCE(219);
-      END_STATE();
-    case 123:
-      if (lookahead == '_') ADVANCE(164);
-      END_STATE();
-    case 124:
-      if (lookahead == '_') ADVANCE(158);
-      END_STATE();
-    case 125:
-      if (lookahead == '_') ADVANCE(163);
-      END_STATE();
-    case 126:
-      if (lookahead == '_') ADVANCE(211);
-      END_STATE();
-    case 127:
-      if (lookahead == '_') ADVANCE(146);
-      END_STATE();
-    case 128:
-      if (lookahead == '_') ADVANCE(166);
-      END_STATE();
-    case 129:
-      if (lookahead == '_') ADVANCE(167);
-      END_STATE();
-    case 130:
-      if (lookahead == '_') ADVANCE(159);
-      END_STATE();
-    case 131:
-      if (lookahead == '_') ADVANCE(145);
-      if (lookahead == 'g') ADVANCE(173);
-      END_STATE();
-    case 132:
-      if (lookahead == 'a') ADVANCE(162);
-      if (lookahead == 'e') ADVANCE(170);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(190);
-      if (lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(316);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(334);
-      END_STATE();
-    case 133:
-      if (lookahead == 'a') ADVANCE(162);
-      if (lookahead == 'e') ADVANCE(170);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(190);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(334);
-      END_STATE();
-    case 134:
-      if (lookahead == 'a') ADVANCE(160);
-      END_STATE();
-    case 135:
-      if (lookahead == 'a') ADVANCE(312);
-      END_STATE();
-    case 136:
-      if (lookahead == 'a') ADVANCE(314);
-      END_STATE();
-    case 137:
-      if (lookahead == 'a') ADVANCE(150);
-      END_STATE();
-    case 138:
-      if (lookahead == 'a') ADVANCE(125);
-      END_STATE();
-    case 139:
-      if (lookahead == 'a') ADVANCE(165);
-      END_STATE();
-    case 140:
-      if (lookahead == 'a') ADVANCE(178);
-      END_STATE();
-    case 141:
-      if (lookahead == 'a') ADVANCE(179);
-      END_STATE();
-    case 142:
-      if (lookahead == 'a') ADVANCE(151);
-      END_STATE();
-    case 143:
-      if (lookahead == 'a') ADVANCE(128);
-      END_STATE();
-    case 144:
-      if (lookahead == 'a') ADVANCE(161);
-      END_STATE();
-    case 145:
-      if (lookahead == 'a') ADVANCE(168);
-      END_STATE();
-    case 146:
-      if (lookahead == 'a') ADVANCE(169);
-      END_STATE();
-    case 147:
-      if (lookahead == 'd') ADVANCE(121);
-      END_STATE();
-    case 148:
-      if (lookahead == 'd') ADVANCE(127);
-      END_STATE();
-    case 149:
-      if (lookahead == 'd') ADVANCE(156);
-      END_STATE();
-    case 150:
-      if (lookahead == 'd') ADVANCE(140);
-      END_STATE();
-    case 151:
-      if (lookahead == 'd') ADVANCE(141);
-      END_STATE();
-    case 152:
-      if (lookahead == 'd') ADVANCE(131);
-      END_STATE();
-    case 153:
-      if (lookahead == 'd') ADVANCE(157);
+          lookahead != '\'') ADVANCE(43);
       END_STATE();
     case 154:
-      if (lookahead == 'e') ADVANCE(177);
+      if (lookahead == '_') ADVANCE(172);
+      if (lookahead == 'g') ADVANCE(204);
       END_STATE();
     case 155:
-      if (lookahead == 'e') ADVANCE(180);
+      if (lookahead == '_') ADVANCE(252);
       END_STATE();
     case 156:
-      if (lookahead == 'g') ADVANCE(172);
+      if (lookahead == '_') ADVANCE(197);
       END_STATE();
     case 157:
-      if (lookahead == 'g') ADVANCE(174);
+      if (lookahead == '_') ADVANCE(191);
       END_STATE();
     case 158:
-      if (lookahead == 'h') ADVANCE(175);
+      if (lookahead == '_') ADVANCE(196);
       END_STATE();
     case 159:
-      if (lookahead == 'h') ADVANCE(176);
+      if (lookahead == '_') ADVANCE(244);
       END_STATE();
     case 160:
-      if (lookahead == 'l') ADVANCE(125);
+      if (lookahead == '_') ADVANCE(179);
       END_STATE();
     case 161:
-      if (lookahead == 'l') ADVANCE(128);
+      if (lookahead == '_') ADVANCE(199);
       END_STATE();
     case 162:
-      if (lookahead == 'm') ADVANCE(147);
+      if (lookahead == '_') ADVANCE(200);
       END_STATE();
     case 163:
-      if (lookahead == 'm') ADVANCE(154);
+      if (lookahead == '_') ADVANCE(192);
       END_STATE();
     case 164:
-      if (lookahead == 'm') ADVANCE(154);
-      if (lookahead == 'p') ADVANCE(134);
+      if (lookahead == '_') ADVANCE(178);
+      if (lookahead == 'g') ADVANCE(206);
       END_STATE();
     case 165:
-      if (lookahead == 'm') ADVANCE(149);
+      if (lookahead == 'a') ADVANCE(195);
+      if (lookahead == 'e') ADVANCE(203);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(223);
+      if (lookahead == 'h' ||
+          lookahead == 'l') ADVANCE(351);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(369);
       END_STATE();
     case 166:
-      if (lookahead == 'm') ADVANCE(155);
+      if (lookahead == 'a') ADVANCE(195);
+      if (lookahead == 'e') ADVANCE(203);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(223);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(369);
       END_STATE();
     case 167:
-      if (lookahead == 'm') ADVANCE(155);
-      if (lookahead == 'p') ADVANCE(144);
+      if (lookahead == 'a') ADVANCE(193);
       END_STATE();
     case 168:
-      if (lookahead == 'm') ADVANCE(153);
+      if (lookahead == 'a') ADVANCE(347);
       END_STATE();
     case 169:
-      if (lookahead == 'm') ADVANCE(152);
+      if (lookahead == 'a') ADVANCE(349);
       END_STATE();
     case 170:
-      if (lookahead == 'n') ADVANCE(148);
+      if (lookahead == 'a') ADVANCE(183);
       END_STATE();
     case 171:
-      if (lookahead == 'p') ADVANCE(181);
+      if (lookahead == 'a') ADVANCE(158);
       END_STATE();
     case 172:
-      if (lookahead == 'p') ADVANCE(182);
+      if (lookahead == 'a') ADVANCE(198);
       END_STATE();
     case 173:
-      if (lookahead == 'p') ADVANCE(183);
+      if (lookahead == 'a') ADVANCE(211);
       END_STATE();
     case 174:
-      if (lookahead == 'p') ADVANCE(184);
+      if (lookahead == 'a') ADVANCE(212);
       END_STATE();
     case 175:
-      if (lookahead == 's') ADVANCE(138);
+      if (lookahead == 'a') ADVANCE(184);
       END_STATE();
     case 176:
-      if (lookahead == 's') ADVANCE(143);
+      if (lookahead == 'a') ADVANCE(161);
       END_STATE();
     case 177:
-      if (lookahead == 't') ADVANCE(137);
+      if (lookahead == 'a') ADVANCE(194);
       END_STATE();
     case 178:
-      if (lookahead == 't') ADVANCE(135);
+      if (lookahead == 'a') ADVANCE(201);
       END_STATE();
     case 179:
-      if (lookahead == 't') ADVANCE(136);
+      if (lookahead == 'a') ADVANCE(202);
       END_STATE();
     case 180:
-      if (lookahead == 't') ADVANCE(142);
+      if (lookahead == 'd') ADVANCE(154);
       END_STATE();
     case 181:
-      if (lookahead == 'u') ADVANCE(123);
+      if (lookahead == 'd') ADVANCE(160);
       END_STATE();
     case 182:
-      if (lookahead == 'u') ADVANCE(124);
+      if (lookahead == 'd') ADVANCE(189);
       END_STATE();
     case 183:
-      if (lookahead == 'u') ADVANCE(129);
+      if (lookahead == 'd') ADVANCE(173);
       END_STATE();
     case 184:
-      if (lookahead == 'u') ADVANCE(130);
+      if (lookahead == 'd') ADVANCE(174);
       END_STATE();
     case 185:
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(230);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(335);
+      if (lookahead == 'd') ADVANCE(164);
       END_STATE();
     case 186:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(220);
+      if (lookahead == 'd') ADVANCE(190);
       END_STATE();
     case 187:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(323);
+      if (lookahead == 'e') ADVANCE(210);
       END_STATE();
     case 188:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(221);
+      if (lookahead == 'e') ADVANCE(213);
       END_STATE();
     case 189:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(218);
+      if (lookahead == 'g') ADVANCE(205);
       END_STATE();
     case 190:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(197);
+      if (lookahead == 'g') ADVANCE(207);
       END_STATE();
     case 191:
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(198);
+      if (lookahead == 'h') ADVANCE(208);
       END_STATE();
     case 192:
-      if (lookahead == 'B' ||
-          lookahead == 'b') ADVANCE(187);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(187);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(210);
+      if (lookahead == 'h') ADVANCE(209);
       END_STATE();
     case 193:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(229);
+      if (lookahead == 'l') ADVANCE(158);
       END_STATE();
     case 194:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(193);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(319);
+      if (lookahead == 'l') ADVANCE(161);
       END_STATE();
     case 195:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(318);
+      if (lookahead == 'm') ADVANCE(180);
       END_STATE();
     case 196:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(323);
+      if (lookahead == 'm') ADVANCE(187);
       END_STATE();
     case 197:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(216);
+      if (lookahead == 'm') ADVANCE(187);
+      if (lookahead == 'p') ADVANCE(167);
       END_STATE();
     case 198:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(226);
+      if (lookahead == 'm') ADVANCE(182);
       END_STATE();
     case 199:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(204);
+      if (lookahead == 'm') ADVANCE(188);
       END_STATE();
     case 200:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(195);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(319);
+      if (lookahead == 'm') ADVANCE(188);
+      if (lookahead == 'p') ADVANCE(177);
       END_STATE();
     case 201:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(217);
+      if (lookahead == 'm') ADVANCE(186);
       END_STATE();
     case 202:
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(196);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(319);
+      if (lookahead == 'm') ADVANCE(185);
       END_STATE();
     case 203:
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(196);
+      if (lookahead == 'n') ADVANCE(181);
       END_STATE();
     case 204:
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(323);
+      if (lookahead == 'p') ADVANCE(214);
       END_STATE();
     case 205:
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(206);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(213);
+      if (lookahead == 'p') ADVANCE(215);
       END_STATE();
     case 206:
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(318);
+      if (lookahead == 'p') ADVANCE(216);
       END_STATE();
     case 207:
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(318);
+      if (lookahead == 'p') ADVANCE(217);
       END_STATE();
     case 208:
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(186);
+      if (lookahead == 's') ADVANCE(171);
       END_STATE();
     case 209:
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(207);
+      if (lookahead == 's') ADVANCE(176);
       END_STATE();
     case 210:
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(215);
+      if (lookahead == 't') ADVANCE(170);
       END_STATE();
     case 211:
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(189);
+      if (lookahead == 't') ADVANCE(168);
       END_STATE();
     case 212:
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(191);
+      if (lookahead == 't') ADVANCE(169);
       END_STATE();
     case 213:
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(318);
+      if (lookahead == 't') ADVANCE(175);
       END_STATE();
     case 214:
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(310);
+      if (lookahead == 'u') ADVANCE(156);
       END_STATE();
     case 215:
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(229);
+      if (lookahead == 'u') ADVANCE(157);
       END_STATE();
     case 216:
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(214);
+      if (lookahead == 'u') ADVANCE(162);
       END_STATE();
     case 217:
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(188);
+      if (lookahead == 'u') ADVANCE(163);
       END_STATE();
     case 218:
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(225);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(263);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(370);
       END_STATE();
     case 219:
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(201);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(253);
       END_STATE();
     case 220:
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(122);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(358);
       END_STATE();
     case 221:
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(199);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(254);
       END_STATE();
     case 222:
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(209);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(251);
       END_STATE();
     case 223:
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(203);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(230);
       END_STATE();
     case 224:
-      if (lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(316);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(231);
       END_STATE();
     case 225:
-      if (lookahead == 'K' ||
-          lookahead == 'k' ||
-          lookahead == 0x212a) ADVANCE(323);
+      if (lookahead == 'B' ||
+          lookahead == 'b') ADVANCE(220);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(220);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(243);
       END_STATE();
     case 226:
-      if (lookahead == 'K' ||
-          lookahead == 'k' ||
-          lookahead == 0x212a) ADVANCE(126);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(262);
       END_STATE();
     case 227:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(226);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(354);
+      END_STATE();
+    case 228:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(353);
+      END_STATE();
+    case 229:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(358);
+      END_STATE();
+    case 230:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(249);
+      END_STATE();
+    case 231:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(259);
+      END_STATE();
+    case 232:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(237);
+      END_STATE();
+    case 233:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(228);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(354);
+      END_STATE();
+    case 234:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(250);
+      END_STATE();
+    case 235:
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(229);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(354);
+      END_STATE();
+    case 236:
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(229);
+      END_STATE();
+    case 237:
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(358);
+      END_STATE();
+    case 238:
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(239);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(246);
+      END_STATE();
+    case 239:
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(353);
+      END_STATE();
+    case 240:
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(353);
+      END_STATE();
+    case 241:
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(219);
+      END_STATE();
+    case 242:
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(240);
+      END_STATE();
+    case 243:
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(248);
+      END_STATE();
+    case 244:
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(222);
+      END_STATE();
+    case 245:
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(224);
+      END_STATE();
+    case 246:
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(353);
+      END_STATE();
+    case 247:
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(345);
+      END_STATE();
+    case 248:
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(262);
+      END_STATE();
+    case 249:
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(247);
+      END_STATE();
+    case 250:
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(221);
+      END_STATE();
+    case 251:
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(258);
+      END_STATE();
+    case 252:
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(234);
+      END_STATE();
+    case 253:
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(155);
+      END_STATE();
+    case 254:
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(232);
+      END_STATE();
+    case 255:
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(242);
+      END_STATE();
+    case 256:
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(236);
+      END_STATE();
+    case 257:
+      if (lookahead == 'h' ||
+          lookahead == 'l') ADVANCE(351);
+      END_STATE();
+    case 258:
+      if (lookahead == 'K' ||
+          lookahead == 'k' ||
+          lookahead == 0x212a) ADVANCE(358);
+      END_STATE();
+    case 259:
+      if (lookahead == 'K' ||
+          lookahead == 'k' ||
+          lookahead == 0x212a) ADVANCE(159);
+      END_STATE();
+    case 260:
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 228:
+    case 261:
       if (lookahead == 'H' ||
           lookahead == 'L' ||
           lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(318);
+          lookahead == 'l') ADVANCE(353);
       END_STATE();
-    case 229:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(319);
+    case 262:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(354);
       END_STATE();
-    case 230:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(335);
+    case 263:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(370);
       END_STATE();
-    case 231:
+    case 264:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(433);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(468);
       END_STATE();
-    case 232:
+    case 265:
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(24);
+          lookahead != '\r') ADVANCE(28);
       END_STATE();
-    case 233:
+    case 266:
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(39);
+          lookahead != '\r') ADVANCE(43);
       END_STATE();
-    case 234:
+    case 267:
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(119);
+          lookahead != '\r') ADVANCE(152);
       END_STATE();
-    case 235:
+    case 268:
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(23);
+          lookahead != '\r') ADVANCE(27);
       END_STATE();
-    case 236:
+    case 269:
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(38);
+          lookahead != '\r') ADVANCE(42);
       END_STATE();
-    case 237:
-      if (eof) ADVANCE(247);
+    case 270:
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '"', 24,
-        '%', 294,
-        '&', 305,
-        '\'', 120,
-        '(', 285,
-        ')', 286,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 133,
-        '/', 307,
-        ':', 282,
-        ';', 569,
-        '<', 300,
-        '=', 279,
-        '>', 302,
-        '[', 283,
-        ']', 284,
-        '^', 304,
-        '|', 288,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 194,
-        'a', 194,
-        'E', 223,
-        'e', 223,
-        'F', 208,
-        'f', 208,
-        'M', 74,
-        'm', 74,
-        'N', 222,
-        'n', 222,
-        'S', 200,
-        's', 200,
-        'T', 192,
-        't', 192,
-        'V', 202,
-        'v', 202,
-        'X', 212,
-        'x', 212,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '"', 28,
+        '%', 329,
+        '&', 340,
+        '\'', 153,
+        '(', 320,
+        ')', 321,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 166,
+        '/', 342,
+        ':', 317,
+        ';', 604,
+        '<', 335,
+        '=', 314,
+        '>', 337,
+        '[', 318,
+        ']', 319,
+        '^', 339,
+        '|', 323,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 227,
+        'a', 227,
+        'E', 256,
+        'e', 256,
+        'F', 241,
+        'f', 241,
+        'M', 79,
+        'm', 79,
+        'N', 255,
+        'n', 255,
+        'S', 233,
+        's', 233,
+        'T', 225,
+        't', 225,
+        'V', 235,
+        'v', 235,
+        'X', 245,
+        'x', 245,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(237);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 0xfeff) SKIP(270);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       END_STATE();
-    case 238:
-      if (eof) ADVANCE(247);
+    case 271:
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '"', 24,
-        '%', 294,
-        '&', 305,
-        '\'', 120,
-        '(', 285,
-        ')', 286,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 380,
-        '/', 307,
-        ':', 282,
-        ';', 569,
-        '<', 300,
-        '=', 279,
-        '>', 302,
-        '[', 283,
-        '\\', 42,
-        ']', 284,
-        '^', 304,
-        '|', 288,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 348,
-        'a', 348,
-        'E', 375,
-        'e', 375,
-        'F', 361,
-        'f', 361,
-        'M', 336,
-        'm', 336,
-        'N', 374,
-        'n', 374,
-        'S', 355,
-        's', 355,
-        'T', 347,
-        't', 347,
-        'V', 356,
-        'v', 356,
-        'X', 366,
-        'x', 366,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '"', 28,
+        '%', 329,
+        '&', 340,
+        '\'', 153,
+        '(', 320,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 415,
+        '/', 342,
+        ':', 317,
+        ';', 604,
+        '<', 335,
+        '=', 314,
+        '>', 337,
+        '[', 318,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 383,
+        'a', 383,
+        'E', 410,
+        'e', 410,
+        'F', 396,
+        'f', 396,
+        'M', 371,
+        'm', 371,
+        'N', 409,
+        'n', 409,
+        'S', 390,
+        's', 390,
+        'T', 382,
+        't', 382,
+        'V', 391,
+        'v', 391,
+        'X', 401,
+        'x', 401,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(238);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
-      if (lookahead == '$' ||
-          ('B' <= lookahead && lookahead <= '_') ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 239:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '"', 24,
-        '%', 294,
-        '&', 305,
-        '\'', 120,
-        '(', 285,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 380,
-        '/', 307,
-        ':', 75,
-        ';', 569,
-        '<', 300,
-        '=', 118,
-        '>', 302,
-        '[', 283,
-        '\\', 42,
-        '^', 304,
-        '|', 288,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 348,
-        'a', 348,
-        'E', 375,
-        'e', 375,
-        'F', 361,
-        'f', 361,
-        'M', 336,
-        'm', 336,
-        'N', 374,
-        'n', 374,
-        'S', 355,
-        's', 355,
-        'T', 347,
-        't', 347,
-        'V', 356,
-        'v', 356,
-        'X', 366,
-        'x', 366,
-      );
-      if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(239);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 0xfeff) SKIP(271);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       if (lookahead == '$' ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 240:
-      if (eof) ADVANCE(247);
+    case 272:
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '"', 24,
-        '%', 294,
-        '&', 305,
-        '\'', 120,
-        '(', 285,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 376,
-        '/', 307,
-        ':', 75,
-        ';', 569,
-        '<', 300,
-        '=', 118,
-        '>', 302,
-        '[', 283,
-        '\\', 42,
-        '^', 304,
-        '|', 288,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 348,
-        'a', 348,
-        'E', 375,
-        'e', 375,
-        'F', 361,
-        'f', 361,
-        'M', 336,
-        'm', 336,
-        'N', 374,
-        'n', 374,
-        'S', 355,
-        's', 355,
-        'T', 347,
-        't', 347,
-        'V', 356,
-        'v', 356,
-        'X', 366,
-        'x', 366,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '"', 28,
+        '%', 329,
+        '&', 340,
+        '\'', 153,
+        '(', 320,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 415,
+        '/', 342,
+        ':', 80,
+        ';', 604,
+        '<', 335,
+        '=', 151,
+        '>', 337,
+        '[', 318,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 383,
+        'a', 383,
+        'E', 410,
+        'e', 410,
+        'F', 396,
+        'f', 396,
+        'M', 371,
+        'm', 371,
+        'N', 409,
+        'n', 409,
+        'S', 390,
+        's', 390,
+        'T', 382,
+        't', 382,
+        'V', 391,
+        'v', 391,
+        'X', 401,
+        'x', 401,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(239);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 0xfeff) SKIP(272);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       if (lookahead == '$' ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 241:
-      if (eof) ADVANCE(247);
+    case 273:
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '%', 294,
-        '&', 305,
-        '(', 285,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 381,
-        '/', 307,
-        ':', 281,
-        ';', 569,
-        '<', 300,
-        '=', 279,
-        '>', 302,
-        '[', 283,
-        '\\', 42,
-        '^', 304,
-        '|', 288,
-        '#', 231,
-        '@', 231,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '"', 28,
+        '%', 329,
+        '&', 340,
+        '\'', 153,
+        '(', 320,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 411,
+        '/', 342,
+        ':', 80,
+        ';', 604,
+        '<', 335,
+        '=', 151,
+        '>', 337,
+        '[', 318,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 383,
+        'a', 383,
+        'E', 410,
+        'e', 410,
+        'F', 396,
+        'f', 396,
+        'M', 371,
+        'm', 371,
+        'N', 409,
+        'n', 409,
+        'S', 390,
+        's', 390,
+        'T', 382,
+        't', 382,
+        'V', 391,
+        'v', 391,
+        'X', 401,
+        'x', 401,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(241);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 242:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '%', 294,
-        '&', 305,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 381,
-        '/', 307,
-        ';', 569,
-        '<', 300,
-        '=', 118,
-        '>', 302,
-        '\\', 42,
-        '^', 304,
-        '|', 288,
-      );
-      if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(242);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 243:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 293,
-        '%', 294,
-        '&', 305,
-        '*', 306,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 377,
-        '/', 307,
-        ';', 569,
-        '<', 300,
-        '=', 118,
-        '>', 302,
-        '\\', 42,
-        '^', 304,
-        '|', 288,
-      );
-      if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(242);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 244:
-      if (eof) ADVANCE(247);
-      ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '!', 292,
-        '"', 24,
-        '%', 294,
-        '\'', 120,
-        '(', 285,
-        ')', 286,
-        '+', 290,
-        ',', 280,
-        '-', 289,
-        '.', 380,
-        '/', 52,
-        ':', 75,
-        ';', 569,
-        '<', 23,
-        '=', 278,
-        '[', 283,
-        '\\', 42,
-        '|', 287,
-        '~', 291,
-        0x17f, 229,
-        '#', 231,
-        '@', 231,
-        'A', 348,
-        'a', 348,
-        'E', 375,
-        'e', 375,
-        'F', 361,
-        'f', 361,
-        'M', 336,
-        'm', 336,
-        'N', 374,
-        'n', 374,
-        'S', 355,
-        's', 355,
-        'T', 347,
-        't', 347,
-        'V', 356,
-        'v', 356,
-        'X', 366,
-        'x', 366,
-      );
-      if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(244);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 0xfeff) SKIP(272);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       if (lookahead == '$' ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 245:
-      if (eof) ADVANCE(247);
+    case 274:
+      if (eof) ADVANCE(280);
       ADVANCE_MAP(
-        '\n', 248,
-        '\r', 249,
-        '"', 37,
-        '#', 514,
-        '.', 400,
-        '/', 53,
-        ';', 569,
-        '<', 92,
-        'D', 382,
-        '\\', 41,
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '%', 329,
+        '&', 340,
+        '(', 320,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 416,
+        '/', 342,
+        ':', 316,
+        ';', 604,
+        '<', 335,
+        '=', 314,
+        '>', 337,
+        '[', 318,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+        '#', 264,
+        '@', 264,
+      );
+      if (('\t' <= lookahead && lookahead <= '\f') ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(274);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 275:
+      if (eof) ADVANCE(280);
+      ADVANCE_MAP(
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '%', 329,
+        '&', 340,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 416,
+        '/', 342,
+        ';', 604,
+        '<', 335,
+        '=', 151,
+        '>', 337,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+      );
+      if (('\t' <= lookahead && lookahead <= '\f') ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(275);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 276:
+      if (eof) ADVANCE(280);
+      ADVANCE_MAP(
+        '\n', 281,
+        '\r', 282,
+        '!', 328,
+        '%', 329,
+        '&', 340,
+        '*', 341,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 412,
+        '/', 342,
+        ';', 604,
+        '<', 335,
+        '=', 151,
+        '>', 337,
+        '\\', 46,
+        '^', 339,
+        '|', 323,
+      );
+      if (('\t' <= lookahead && lookahead <= '\f') ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(275);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 277:
+      if (eof) ADVANCE(280);
+      ADVANCE_MAP(
+        '\n', 281,
+        '\r', 282,
+        '!', 327,
+        '"', 28,
+        '%', 329,
+        '\'', 153,
+        '(', 320,
+        ')', 321,
+        '+', 325,
+        ',', 315,
+        '-', 324,
+        '.', 415,
+        '/', 57,
+        ':', 80,
+        ';', 604,
+        '<', 27,
+        '=', 313,
+        '[', 318,
+        '\\', 46,
+        '|', 322,
+        '~', 326,
+        0x17f, 262,
+        '#', 264,
+        '@', 264,
+        'A', 383,
+        'a', 383,
+        'E', 410,
+        'e', 410,
+        'F', 396,
+        'f', 396,
+        'M', 371,
+        'm', 371,
+        'N', 409,
+        'n', 409,
+        'S', 390,
+        's', 390,
+        'T', 382,
+        't', 382,
+        'V', 391,
+        'v', 391,
+        'X', 401,
+        'x', 401,
+      );
+      if (('\t' <= lookahead && lookahead <= '\f') ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(277);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
+      if (lookahead == '$' ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 278:
+      if (eof) ADVANCE(280);
+      ADVANCE_MAP(
+        '\n', 281,
+        '\r', 282,
+        '"', 41,
+        '#', 549,
+        '(', 133,
+        '.', 435,
+        '/', 58,
+        ';', 604,
+        '<', 97,
+        'D', 417,
+        '[', 139,
+        '\\', 45,
         0xfeff, 6,
       );
       if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ') SKIP(245);
+          lookahead == ' ') SKIP(278);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(2);
       if (('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(383);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(418);
       if (lookahead == '$' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0) ADVANCE(117);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0) ADVANCE(150);
       END_STATE();
-    case 246:
-      if (eof) ADVANCE(247);
-      if (lookahead == '"') ADVANCE(38);
-      if (lookahead == '.') ADVANCE(93);
-      if (lookahead == '/') ADVANCE(52);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == '<') ADVANCE(234);
-      if (lookahead == '\\') ADVANCE(44);
+    case 279:
+      if (eof) ADVANCE(280);
+      if (lookahead == '"') ADVANCE(42);
+      if (lookahead == '.') ADVANCE(98);
+      if (lookahead == '/') ADVANCE(57);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '<') ADVANCE(267);
+      if (lookahead == '\\') ADVANCE(48);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
           lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(246);
+          lookahead == 0xfeff) SKIP(279);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(5);
       if (('A' <= lookahead && lookahead <= 'F') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(4);
       if (lookahead == '$' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(93);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(98);
       END_STATE();
-    case 247:
+    case 280:
       ACCEPT_TOKEN(ts_builtin_sym_end);
       END_STATE();
-    case 248:
+    case 281:
       ACCEPT_TOKEN(sym__newline);
       END_STATE();
-    case 249:
+    case 282:
       ACCEPT_TOKEN(sym__newline);
-      if (lookahead == '\n') ADVANCE(248);
+      if (lookahead == '\n') ADVANCE(281);
       END_STATE();
-    case 250:
+    case 283:
       ACCEPT_TOKEN(sym_label);
       END_STATE();
-    case 251:
+    case 284:
       ACCEPT_TOKEN(sym_label);
-      if (lookahead == ':') ADVANCE(115);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(101);
+          lookahead == ' ') ADVANCE(114);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
-      END_STATE();
-    case 252:
-      ACCEPT_TOKEN(sym_listing_label);
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(81);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 253:
-      ACCEPT_TOKEN(sym_listing_label);
-      if (lookahead == '>') ADVANCE(96);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(119);
-      END_STATE();
-    case 254:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ' ') ADVANCE(265);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 255:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ' ') ADVANCE(273);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 256:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == '"') ADVANCE(78);
-      if (lookahead == ':') ADVANCE(35);
-      if (lookahead == ';') ADVANCE(38);
-      if (lookahead == '\\') ADVANCE(76);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(256);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(37);
-      END_STATE();
-    case 257:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == '*') ADVANCE(57);
-      if (lookahead == ':') ADVANCE(68);
-      if (lookahead == '\n' ||
-          lookahead == '\r' ||
-          lookahead == ';') ADVANCE(55);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(257);
-      if (lookahead != 0) ADVANCE(70);
-      END_STATE();
-    case 258:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(89);
-      if (lookahead == ';') ADVANCE(119);
-      if (lookahead == '>') ADVANCE(95);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(258);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(91);
-      END_STATE();
-    case 259:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(259);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 260:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(260);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 261:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(261);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 262:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'a') ADVANCE(271);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 263:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'e') ADVANCE(254);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 264:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'f') ADVANCE(266);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(264);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 265:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'f') ADVANCE(269);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 266:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'i') ADVANCE(267);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 267:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'l') ADVANCE(263);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 268:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'm') ADVANCE(262);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 269:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'o') ADVANCE(270);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 270:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 'r') ADVANCE(268);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 271:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == 't') ADVANCE(255);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 272:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(264);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 273:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(273);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 274:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(272);
-      if (lookahead == ';') ADVANCE(276);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(274);
-      END_STATE();
-    case 275:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead == ':') ADVANCE(115);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(275);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 276:
-      ACCEPT_TOKEN(sym_listing_header);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(276);
-      END_STATE();
-    case 277:
-      ACCEPT_TOKEN(anon_sym_COLON_COLON);
-      END_STATE();
-    case 278:
-      ACCEPT_TOKEN(anon_sym_EQ);
-      END_STATE();
-    case 279:
-      ACCEPT_TOKEN(anon_sym_EQ);
-      if (lookahead == '=') ADVANCE(297);
-      END_STATE();
-    case 280:
-      ACCEPT_TOKEN(anon_sym_COMMA);
-      END_STATE();
-    case 281:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      END_STATE();
-    case 282:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      if (lookahead == ':') ADVANCE(277);
-      END_STATE();
-    case 283:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
-      END_STATE();
-    case 284:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 285:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
+      ACCEPT_TOKEN(sym_listing_label);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(86);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 286:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
+      ACCEPT_TOKEN(sym_listing_label);
+      if (lookahead == '>') ADVANCE(101);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(152);
       END_STATE();
     case 287:
-      ACCEPT_TOKEN(anon_sym_PIPE);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ' ') ADVANCE(148);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 288:
-      ACCEPT_TOKEN(anon_sym_PIPE);
-      if (lookahead == '|') ADVANCE(295);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ' ') ADVANCE(299);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 289:
-      ACCEPT_TOKEN(anon_sym_DASH);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ' ') ADVANCE(307);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 290:
-      ACCEPT_TOKEN(anon_sym_PLUS);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == '"') ADVANCE(83);
+      if (lookahead == ':') ADVANCE(39);
+      if (lookahead == ';') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(81);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(290);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(41);
       END_STATE();
     case 291:
-      ACCEPT_TOKEN(anon_sym_TILDE);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == '*') ADVANCE(62);
+      if (lookahead == ':') ADVANCE(73);
+      if (lookahead == '\n' ||
+          lookahead == '\r' ||
+          lookahead == ';') ADVANCE(60);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(291);
+      if (lookahead != 0) ADVANCE(75);
       END_STATE();
     case 292:
-      ACCEPT_TOKEN(anon_sym_BANG);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == ';') ADVANCE(152);
+      if (lookahead == '>') ADVANCE(100);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(292);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
       END_STATE();
     case 293:
-      ACCEPT_TOKEN(anon_sym_BANG);
-      if (lookahead == '=') ADVANCE(298);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(293);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 294:
-      ACCEPT_TOKEN(anon_sym_PERCENT);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(294);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
       END_STATE();
     case 295:
-      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 296:
-      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'a') ADVANCE(305);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 297:
-      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'e') ADVANCE(288);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 298:
-      ACCEPT_TOKEN(anon_sym_BANG_EQ);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'f') ADVANCE(300);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(298);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 299:
-      ACCEPT_TOKEN(anon_sym_LT_GT);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'f') ADVANCE(303);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 300:
-      ACCEPT_TOKEN(anon_sym_LT);
-      if (lookahead == '<') ADVANCE(308);
-      if (lookahead == '=') ADVANCE(301);
-      if (lookahead == '>') ADVANCE(299);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'i') ADVANCE(301);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 301:
-      ACCEPT_TOKEN(anon_sym_LT_EQ);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'l') ADVANCE(297);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 302:
-      ACCEPT_TOKEN(anon_sym_GT);
-      if (lookahead == '=') ADVANCE(303);
-      if (lookahead == '>') ADVANCE(309);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'm') ADVANCE(296);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 303:
-      ACCEPT_TOKEN(anon_sym_GT_EQ);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'o') ADVANCE(304);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 304:
-      ACCEPT_TOKEN(anon_sym_CARET);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 'r') ADVANCE(302);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 305:
-      ACCEPT_TOKEN(anon_sym_AMP);
-      if (lookahead == '&') ADVANCE(296);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == 't') ADVANCE(289);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 306:
-      ACCEPT_TOKEN(anon_sym_STAR);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(298);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 307:
-      ACCEPT_TOKEN(anon_sym_SLASH);
-      if (lookahead == '*') ADVANCE(55);
-      if (lookahead == '/') ADVANCE(569);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(307);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 308:
-      ACCEPT_TOKEN(anon_sym_LT_LT);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(306);
+      if (lookahead == ';') ADVANCE(311);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(308);
       END_STATE();
     case 309:
-      ACCEPT_TOKEN(anon_sym_GT_GT);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(309);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 310:
-      ACCEPT_TOKEN(sym__macro_keyword);
+      ACCEPT_TOKEN(sym_listing_remark);
+      if (lookahead == ':') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != ':' &&
+          lookahead != ';') ADVANCE(150);
       END_STATE();
     case 311:
-      ACCEPT_TOKEN(sym__macro_keyword);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      ACCEPT_TOKEN(sym_listing_remark);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          lookahead != '\r') ADVANCE(311);
       END_STATE();
     case 312:
-      ACCEPT_TOKEN(sym__metadata_start);
+      ACCEPT_TOKEN(anon_sym_COLON_COLON);
       END_STATE();
     case 313:
-      ACCEPT_TOKEN(sym__metadata_start);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      ACCEPT_TOKEN(anon_sym_EQ);
+      END_STATE();
+    case 314:
+      ACCEPT_TOKEN(anon_sym_EQ);
+      if (lookahead == '=') ADVANCE(332);
+      END_STATE();
+    case 315:
+      ACCEPT_TOKEN(anon_sym_COMMA);
+      END_STATE();
+    case 316:
+      ACCEPT_TOKEN(anon_sym_COLON);
+      END_STATE();
+    case 317:
+      ACCEPT_TOKEN(anon_sym_COLON);
+      if (lookahead == ':') ADVANCE(312);
+      END_STATE();
+    case 318:
+      ACCEPT_TOKEN(anon_sym_LBRACK);
+      END_STATE();
+    case 319:
+      ACCEPT_TOKEN(anon_sym_RBRACK);
+      END_STATE();
+    case 320:
+      ACCEPT_TOKEN(anon_sym_LPAREN);
+      END_STATE();
+    case 321:
+      ACCEPT_TOKEN(anon_sym_RPAREN);
+      END_STATE();
+    case 322:
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      END_STATE();
+    case 323:
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      if (lookahead == '|') ADVANCE(330);
+      END_STATE();
+    case 324:
+      ACCEPT_TOKEN(anon_sym_DASH);
+      END_STATE();
+    case 325:
+      ACCEPT_TOKEN(anon_sym_PLUS);
+      END_STATE();
+    case 326:
+      ACCEPT_TOKEN(anon_sym_TILDE);
+      END_STATE();
+    case 327:
+      ACCEPT_TOKEN(anon_sym_BANG);
+      END_STATE();
+    case 328:
+      ACCEPT_TOKEN(anon_sym_BANG);
+      if (lookahead == '=') ADVANCE(333);
+      END_STATE();
+    case 329:
+      ACCEPT_TOKEN(anon_sym_PERCENT);
+      END_STATE();
+    case 330:
+      ACCEPT_TOKEN(anon_sym_PIPE_PIPE);
+      END_STATE();
+    case 331:
+      ACCEPT_TOKEN(anon_sym_AMP_AMP);
+      END_STATE();
+    case 332:
+      ACCEPT_TOKEN(anon_sym_EQ_EQ);
+      END_STATE();
+    case 333:
+      ACCEPT_TOKEN(anon_sym_BANG_EQ);
+      END_STATE();
+    case 334:
+      ACCEPT_TOKEN(anon_sym_LT_GT);
+      END_STATE();
+    case 335:
+      ACCEPT_TOKEN(anon_sym_LT);
+      if (lookahead == '<') ADVANCE(343);
+      if (lookahead == '=') ADVANCE(336);
+      if (lookahead == '>') ADVANCE(334);
+      END_STATE();
+    case 336:
+      ACCEPT_TOKEN(anon_sym_LT_EQ);
+      END_STATE();
+    case 337:
+      ACCEPT_TOKEN(anon_sym_GT);
+      if (lookahead == '=') ADVANCE(338);
+      if (lookahead == '>') ADVANCE(344);
+      END_STATE();
+    case 338:
+      ACCEPT_TOKEN(anon_sym_GT_EQ);
+      END_STATE();
+    case 339:
+      ACCEPT_TOKEN(anon_sym_CARET);
+      END_STATE();
+    case 340:
+      ACCEPT_TOKEN(anon_sym_AMP);
+      if (lookahead == '&') ADVANCE(331);
+      END_STATE();
+    case 341:
+      ACCEPT_TOKEN(anon_sym_STAR);
+      END_STATE();
+    case 342:
+      ACCEPT_TOKEN(anon_sym_SLASH);
+      if (lookahead == '*') ADVANCE(60);
+      if (lookahead == '/') ADVANCE(604);
+      END_STATE();
+    case 343:
+      ACCEPT_TOKEN(anon_sym_LT_LT);
+      END_STATE();
+    case 344:
+      ACCEPT_TOKEN(anon_sym_GT_GT);
+      END_STATE();
+    case 345:
+      ACCEPT_TOKEN(sym__macro_keyword);
+      END_STATE();
+    case 346:
+      ACCEPT_TOKEN(sym__macro_keyword);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 314:
+    case 347:
+      ACCEPT_TOKEN(sym__metadata_start);
+      END_STATE();
+    case 348:
+      ACCEPT_TOKEN(sym__metadata_start);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 349:
       ACCEPT_TOKEN(sym__metadata_end);
       END_STATE();
-    case 315:
+    case 350:
       ACCEPT_TOKEN(sym__metadata_end);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 316:
+    case 351:
       ACCEPT_TOKEN(sym_half);
       END_STATE();
-    case 317:
+    case 352:
       ACCEPT_TOKEN(sym_half);
-      if (lookahead == '\\') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(46);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 318:
+    case 353:
       ACCEPT_TOKEN(sym_register);
       END_STATE();
-    case 319:
+    case 354:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '.') ADVANCE(228);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(319);
+      if (lookahead == '.') ADVANCE(261);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(354);
       END_STATE();
-    case 320:
+    case 355:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '.') ADVANCE(378);
-      if (lookahead == '\\') ADVANCE(42);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(320);
+      if (lookahead == '.') ADVANCE(413);
+      if (lookahead == '\\') ADVANCE(46);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(355);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 321:
+    case 356:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == '_') ADVANCE(359);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == '_') ADVANCE(394);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 322:
+    case 357:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '\\') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(46);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 323:
+    case 358:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '_') ADVANCE(205);
+      if (lookahead == '_') ADVANCE(238);
       END_STATE();
-    case 324:
+    case 359:
       ACCEPT_TOKEN(sym_local_reference);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 325:
+    case 360:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(328);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '.') ADVANCE(363);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(327);
+          lookahead == 'e') ADVANCE(362);
       if (lookahead == 'b' ||
-          lookahead == 'f') ADVANCE(324);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(325);
+          lookahead == 'f') ADVANCE(359);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 326:
+    case 361:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(230);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(330);
+          lookahead == '-') ADVANCE(263);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(365);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 327:
+    case 362:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(230);
+          lookahead == '-') ADVANCE(263);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 328:
+    case 363:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(327);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(329);
+          lookahead == 'e') ADVANCE(362);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(364);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 329:
+    case 364:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(326);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(329);
+          lookahead == 'e') ADVANCE(361);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(364);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 330:
+    case 365:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(330);
+      if (lookahead == '\\') ADVANCE(44);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(365);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 331:
+    case 366:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(40);
+      if (lookahead == '\\') ADVANCE(44);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(331);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(366);
       END_STATE();
-    case 332:
+    case 367:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(46);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(341);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(332);
+          lookahead == 'e') ADVANCE(376);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(367);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 333:
+    case 368:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '\\') ADVANCE(42);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(333);
+      if (lookahead == '\\') ADVANCE(46);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(368);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
-    case 334:
+    case 369:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(185);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(334);
+          lookahead == 'e') ADVANCE(218);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(369);
       END_STATE();
-    case 335:
+    case 370:
       ACCEPT_TOKEN(sym_number);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(335);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(370);
       END_STATE();
-    case 336:
+    case 371:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '0') ADVANCE(322);
-      if (lookahead == '\\') ADVANCE(42);
+      if (lookahead == '0') ADVANCE(357);
+      if (lookahead == '\\') ADVANCE(46);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('1' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 337:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == '_') ADVANCE(371);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 338:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == '_') ADVANCE(365);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 339:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 0x212a) ADVANCE(323);
-      if (lookahead == 'K' ||
-          lookahead == 'k') ADVANCE(321);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 340:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 0x212a) ADVANCE(126);
-      if (lookahead == 'K' ||
-          lookahead == 'k') ADVANCE(338);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 341:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(230);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(333);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 342:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(372);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 343:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(321);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 344:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(373);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 345:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(370);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 346:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(351);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('B' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 347:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'B' ||
-          lookahead == 'b') ADVANCE(343);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(343);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(364);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 348:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(354);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(320);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 349:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(322);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 350:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(321);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 351:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(340);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 352:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(369);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 353:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(358);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 354:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(379);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 355:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(349);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(320);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 356:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(350);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(320);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 357:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(350);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 358:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(321);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 359:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'H' ||
-          lookahead == 'h') ADVANCE(360);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(367);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 360:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'I' ||
-          lookahead == 'i') ADVANCE(322);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 361:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(342);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 362:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(322);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 363:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'L' ||
-          lookahead == 'l') ADVANCE(362);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 364:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(368);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 365:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(345);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 366:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'N' ||
-          lookahead == 'n') ADVANCE(346);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 367:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(322);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 368:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(379);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 369:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(344);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 370:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(339);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
-      END_STATE();
-    case 371:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'S' ||
-          lookahead == 's') ADVANCE(352);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(337);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == '_') ADVANCE(406);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'T' ||
-          lookahead == 't') ADVANCE(353);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == '_') ADVANCE(400);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 374:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'U' ||
-          lookahead == 'u') ADVANCE(363);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 0x212a) ADVANCE(358);
+      if (lookahead == 'K' ||
+          lookahead == 'k') ADVANCE(356);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 375:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(357);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 0x212a) ADVANCE(159);
+      if (lookahead == 'K' ||
+          lookahead == 'k') ADVANCE(373);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(317);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(332);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(263);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(368);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(317);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(407);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (lookahead == 'H' ||
-          lookahead == 'L' ||
-          lookahead == 'h' ||
-          lookahead == 'l') ADVANCE(322);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(356);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 379:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(320);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(408);
       if (lookahead == '$' ||
           lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 380:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(332);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(405);
       if (lookahead == '$' ||
           lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 381:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '\\') ADVANCE(42);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'A' ||
+          lookahead == 'a') ADVANCE(386);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(381);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 382:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == '\t') ADVANCE(78);
-      if (lookahead == ' ') ADVANCE(1);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'i') ADVANCE(390);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(383);
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'B' ||
+          lookahead == 'b') ADVANCE(378);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(378);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(399);
       if (lookahead == '$' ||
           lookahead == '.' ||
-          ('G' <= lookahead && lookahead <= 'Z') ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
       END_STATE();
     case 383:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(389);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(355);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 384:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(357);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 385:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(356);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 386:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(375);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 387:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(404);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 388:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(393);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 389:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(414);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 390:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(384);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(355);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 391:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'C' ||
+          lookahead == 'c') ADVANCE(385);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(355);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 392:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(385);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 393:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(356);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 394:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'H' ||
+          lookahead == 'h') ADVANCE(395);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(402);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 395:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'I' ||
+          lookahead == 'i') ADVANCE(357);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 396:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(377);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 397:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(357);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 398:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'L' ||
+          lookahead == 'l') ADVANCE(397);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 399:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(403);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 400:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(380);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 401:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'N' ||
+          lookahead == 'n') ADVANCE(381);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 402:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'O' ||
+          lookahead == 'o') ADVANCE(357);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(414);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 404:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(379);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 405:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(374);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 406:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'S' ||
+          lookahead == 's') ADVANCE(387);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 407:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(372);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 408:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'T' ||
+          lookahead == 't') ADVANCE(388);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 409:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'U' ||
+          lookahead == 'u') ADVANCE(398);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 410:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(392);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 411:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'h' ||
+          lookahead == 'l') ADVANCE(352);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(367);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 412:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'h' ||
+          lookahead == 'l') ADVANCE(352);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 413:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == 'H' ||
+          lookahead == 'L' ||
+          lookahead == 'h' ||
+          lookahead == 'l') ADVANCE(357);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 414:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(355);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 415:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(367);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 416:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '\\') ADVANCE(46);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(416);
+      END_STATE();
+    case 417:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '\t') ADVANCE(78);
+      if (lookahead == '\t') ADVANCE(83);
       if (lookahead == ' ') ADVANCE(1);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'i') ADVANCE(425);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(383);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(418);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(394);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(429);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 384:
+    case 418:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == '\t') ADVANCE(78);
-      if (lookahead == ' ') ADVANCE(77);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
+      if (lookahead == '\t') ADVANCE(83);
+      if (lookahead == ' ') ADVANCE(1);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(418);
       if (lookahead == '$' ||
           lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(429);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 385:
+    case 419:
       ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'a') ADVANCE(392);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 386:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'b') ADVANCE(388);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 387:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'e') ADVANCE(389);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 388:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'l') ADVANCE(393);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 389:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'm') ADVANCE(386);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 390:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 's') ADVANCE(385);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 391:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 's') ADVANCE(387);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 392:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 's') ADVANCE(391);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 393:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == 'y') ADVANCE(384);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 394:
-      ACCEPT_TOKEN(sym__word);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(41);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(394);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 395:
-      ACCEPT_TOKEN(sym__word);
+      if (lookahead == '\t') ADVANCE(83);
+      if (lookahead == ' ') ADVANCE(82);
+      if (lookahead == ':') ADVANCE(284);
       if (lookahead == '\\') ADVANCE(45);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(395);
-      END_STATE();
-    case 396:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == '_') ADVANCE(405);
-      if (lookahead == 'g') ADVANCE(418);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 397:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == '_') ADVANCE(415);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 398:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == '_') ADVANCE(412);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 399:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == '_') ADVANCE(416);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 400:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(414);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == 'M' ||
-          lookahead == 'm') ADVANCE(425);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 401:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(413);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 402:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(313);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 403:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(409);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 404:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(399);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(417);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'a') ADVANCE(422);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 407:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'd') ADVANCE(396);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 408:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'd') ADVANCE(411);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 409:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'd') ADVANCE(406);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 410:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'e') ADVANCE(421);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 411:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'g') ADVANCE(419);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 412:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'h') ADVANCE(420);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 413:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'l') ADVANCE(399);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 414:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'm') ADVANCE(407);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 415:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'm') ADVANCE(410);
-      if (lookahead == 'p') ADVANCE(401);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 416:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'm') ADVANCE(410);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 417:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'm') ADVANCE(408);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 418:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'p') ADVANCE(423);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
-      END_STATE();
-    case 419:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'p') ADVANCE(424);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 420:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 's') ADVANCE(404);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'a') ADVANCE(427);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 421:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 't') ADVANCE(403);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'b') ADVANCE(423);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -4868,15 +4651,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 422:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 't') ADVANCE(402);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'e') ADVANCE(424);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -4887,15 +4670,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 423:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'u') ADVANCE(397);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'l') ADVANCE(428);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -4906,15 +4689,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 424:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
-      if (lookahead == 'u') ADVANCE(398);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'm') ADVANCE(421);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
@@ -4925,1704 +4708,2359 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
     case 425:
-      ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 's') ADVANCE(420);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 426:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 's') ADVANCE(422);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 427:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 's') ADVANCE(426);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 428:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == 'y') ADVANCE(419);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 429:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(45);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 430:
+      ACCEPT_TOKEN(sym__word);
+      if (lookahead == '\\') ADVANCE(49);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(430);
+      END_STATE();
+    case 431:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '_') ADVANCE(440);
+      if (lookahead == 'g') ADVANCE(453);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 432:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '_') ADVANCE(450);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 433:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '_') ADVANCE(447);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 434:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '_') ADVANCE(451);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 435:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(449);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == 'M' ||
+          lookahead == 'm') ADVANCE(460);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 436:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(448);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 437:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(348);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 438:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(444);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 439:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(434);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 440:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(452);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 441:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'a') ADVANCE(457);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 442:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'd') ADVANCE(431);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 443:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'd') ADVANCE(446);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 444:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'd') ADVANCE(441);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 445:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'e') ADVANCE(456);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 446:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'g') ADVANCE(454);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 447:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'h') ADVANCE(455);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 448:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'l') ADVANCE(434);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 449:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'm') ADVANCE(442);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 450:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'm') ADVANCE(445);
+      if (lookahead == 'p') ADVANCE(436);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 451:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'm') ADVANCE(445);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 452:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'm') ADVANCE(443);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 453:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'p') ADVANCE(458);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 454:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'p') ADVANCE(459);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 455:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 's') ADVANCE(439);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 456:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 't') ADVANCE(438);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 457:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 't') ADVANCE(437);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 458:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'u') ADVANCE(432);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 459:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == 'u') ADVANCE(433);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
+      END_STATE();
+    case 460:
+      ACCEPT_TOKEN(sym__dotted);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == 'A' ||
-          lookahead == 'a') ADVANCE(426);
+          lookahead == 'a') ADVANCE(461);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 426:
+    case 461:
       ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == 'C' ||
-          lookahead == 'c') ADVANCE(428);
+          lookahead == 'c') ADVANCE(463);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 427:
+    case 462:
       ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == 'O' ||
-          lookahead == 'o') ADVANCE(311);
+          lookahead == 'o') ADVANCE(346);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 428:
+    case 463:
       ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(427);
+          lookahead == 'r') ADVANCE(462);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 429:
+    case 464:
       ACCEPT_TOKEN(sym__dotted);
-      if (lookahead == ':') ADVANCE(251);
-      if (lookahead == '\\') ADVANCE(43);
+      if (lookahead == ':') ADVANCE(284);
+      if (lookahead == '\\') ADVANCE(47);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(78);
+          lookahead == ' ') ADVANCE(83);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(429);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(464);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          (lookahead < '0' || ';' < lookahead)) ADVANCE(117);
+          (lookahead < '0' || ';' < lookahead)) ADVANCE(150);
       END_STATE();
-    case 430:
+    case 465:
       ACCEPT_TOKEN(sym_character);
       END_STATE();
-    case 431:
+    case 466:
       ACCEPT_TOKEN(sym_string);
       END_STATE();
-    case 432:
+    case 467:
       ACCEPT_TOKEN(sym_quoted_text);
       END_STATE();
-    case 433:
+    case 468:
       ACCEPT_TOKEN(sym_symbol_type);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(433);
-      END_STATE();
-    case 434:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ' ') ADVANCE(451);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 435:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ' ') ADVANCE(443);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 436:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'a') ADVANCE(449);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 437:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'd') ADVANCE(439);
-      if (lookahead == 'n') ADVANCE(438);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 438:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'd') ADVANCE(439);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 439:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'e') ADVANCE(441);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 440:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'e') ADVANCE(435);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 441:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'f') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 442:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'f') ADVANCE(444);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(442);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 443:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'f') ADVANCE(447);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 444:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'i') ADVANCE(445);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 445:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'l') ADVANCE(440);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 446:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'm') ADVANCE(436);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 447:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'o') ADVANCE(448);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 448:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 'r') ADVANCE(446);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 449:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == 't') ADVANCE(434);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 450:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(442);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 451:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(261);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 452:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == ':') ADVANCE(450);
-      if (lookahead == ';') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(452);
-      END_STATE();
-    case 453:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == 'd') ADVANCE(455);
-      if (lookahead == 'n') ADVANCE(454);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(457);
-      END_STATE();
-    case 454:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == 'd') ADVANCE(455);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(457);
-      END_STATE();
-    case 455:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == 'e') ADVANCE(456);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(457);
-      END_STATE();
-    case 456:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead == 'f') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(457);
-      END_STATE();
-    case 457:
-      ACCEPT_TOKEN(sym_preprocessor_line);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(457);
-      END_STATE();
-    case 458:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ' ') ADVANCE(509);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 459:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ' ') ADVANCE(484);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 460:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'a') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 461:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'a') ADVANCE(485);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 462:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'a') ADVANCE(504);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 463:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'c') ADVANCE(491);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 464:
-      ACCEPT_TOKEN(sym__hash_comment);
-      ADVANCE_MAP(
-        ':', 506,
-        ';', 549,
-        'd', 470,
-        'e', 490,
-        'i', 478,
-        'p', 500,
-        'u', 496,
-        '\t', 477,
-        ' ', 477,
-      );
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 465:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'd') ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 466:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'd') ADVANCE(473);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 467:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'd') ADVANCE(476);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 468:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'd') ADVANCE(475);
-      if (lookahead == 'n') ADVANCE(469);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(468);
       END_STATE();
     case 469:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'd') ADVANCE(475);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ' ') ADVANCE(486);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 470:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(483);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ' ') ADVANCE(478);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 471:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(452);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'a') ADVANCE(484);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 472:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(459);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'd') ADVANCE(474);
+      if (lookahead == 'n') ADVANCE(473);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 473:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(508);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'd') ADVANCE(474);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 474:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(507);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'e') ADVANCE(476);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 475:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(480);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'e') ADVANCE(470);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 476:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(482);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'f') ADVANCE(487);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 477:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'e') ADVANCE(495);
-      if (lookahead == 'i') ADVANCE(481);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'f') ADVANCE(479);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(477);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 478:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(437);
-      if (lookahead == 'n') ADVANCE(463);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'f') ADVANCE(482);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 479:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(489);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'i') ADVANCE(480);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 480:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'l') ADVANCE(475);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 481:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'm') ADVANCE(471);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 482:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'o') ADVANCE(483);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 483:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 'r') ADVANCE(481);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 484:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == 't') ADVANCE(469);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(487);
+      END_STATE();
+    case 485:
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(479);
+          lookahead == ' ') ADVANCE(477);
       if (lookahead != 0 &&
           lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 480:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 481:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(468);
-      if (lookahead == 'n') ADVANCE(463);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 482:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(507);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 483:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(486);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 484:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'f') ADVANCE(499);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 485:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'g') ADVANCE(493);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 486:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'i') ADVANCE(497);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(295);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 487:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'i') ADVANCE(480);
-      if (lookahead == 's') ADVANCE(471);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == ':') ADVANCE(485);
+      if (lookahead == ';') ADVANCE(492);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(487);
       END_STATE();
     case 488:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'i') ADVANCE(480);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == 'd') ADVANCE(490);
+      if (lookahead == 'n') ADVANCE(489);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(492);
       END_STATE();
     case 489:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'i') ADVANCE(492);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == 'd') ADVANCE(490);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(492);
       END_STATE();
     case 490:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'l') ADVANCE(487);
-      if (lookahead == 'n') ADVANCE(465);
-      if (lookahead == 'r') ADVANCE(501);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == 'e') ADVANCE(491);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(492);
       END_STATE();
     case 491:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'l') ADVANCE(505);
+      ACCEPT_TOKEN(sym_preprocessor_line);
+      if (lookahead == 'f') ADVANCE(492);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(492);
       END_STATE();
     case 492:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'l') ADVANCE(472);
+      ACCEPT_TOKEN(sym_preprocessor_line);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(492);
       END_STATE();
     case 493:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'm') ADVANCE(460);
+      if (lookahead == ' ') ADVANCE(544);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 494:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'm') ADVANCE(462);
+      if (lookahead == ' ') ADVANCE(519);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 495:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'n') ADVANCE(465);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'a') ADVANCE(487);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 496:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'n') ADVANCE(467);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'a') ADVANCE(520);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 497:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'n') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'a') ADVANCE(539);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 498:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'o') ADVANCE(502);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'c') ADVANCE(526);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 499:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'o') ADVANCE(503);
+      ADVANCE_MAP(
+        ':', 541,
+        ';', 584,
+        'd', 505,
+        'e', 525,
+        'i', 513,
+        'p', 535,
+        'u', 531,
+        '\t', 512,
+        ' ', 512,
+      );
       if (lookahead != 0 &&
+          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 500:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'r') ADVANCE(461);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 501:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'r') ADVANCE(498);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 502:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'r') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 503:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'r') ADVANCE(494);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 504:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 't') ADVANCE(458);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 505:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == 'u') ADVANCE(466);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 506:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(479);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 507:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 508:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(508);
-      if (lookahead == '"' ||
-          lookahead == '<') ADVANCE(452);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 509:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(259);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 510:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == ':') ADVANCE(506);
-      if (lookahead == ';') ADVANCE(549);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(510);
-      END_STATE();
-    case 511:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'a') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 512:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'a') ADVANCE(532);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 513:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'c') ADVANCE(537);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 514:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'd') ADVANCE(520);
-      if (lookahead == 'e') ADVANCE(536);
-      if (lookahead == 'i') ADVANCE(527);
-      if (lookahead == 'p') ADVANCE(543);
-      if (lookahead == 'u') ADVANCE(540);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(526);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 515:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'd') ADVANCE(535);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 516:
-      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
       if (lookahead == 'd') ADVANCE(523);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 501:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'd') ADVANCE(508);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 502:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'd') ADVANCE(511);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 503:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'd') ADVANCE(510);
+      if (lookahead == 'n') ADVANCE(504);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 504:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'd') ADVANCE(510);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 505:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(518);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 506:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 507:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(494);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 508:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(543);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 509:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(542);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 510:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(515);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 511:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(517);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 512:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'e') ADVANCE(530);
+      if (lookahead == 'i') ADVANCE(516);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(512);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 513:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(472);
+      if (lookahead == 'n') ADVANCE(498);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 514:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(524);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(514);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 515:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 516:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(503);
+      if (lookahead == 'n') ADVANCE(498);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 517:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'd') ADVANCE(525);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(542);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 518:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'd') ADVANCE(524);
-      if (lookahead == 'n') ADVANCE(519);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(521);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 519:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'd') ADVANCE(524);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'f') ADVANCE(534);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 520:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(528);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'g') ADVANCE(528);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 521:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(457);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'i') ADVANCE(532);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 522:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(547);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'i') ADVANCE(515);
+      if (lookahead == 's') ADVANCE(506);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 523:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(548);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'i') ADVANCE(515);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 524:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(529);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'i') ADVANCE(527);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 525:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(531);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'l') ADVANCE(522);
+      if (lookahead == 'n') ADVANCE(500);
+      if (lookahead == 'r') ADVANCE(536);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 526:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'e') ADVANCE(539);
-      if (lookahead == 'i') ADVANCE(530);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(526);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'l') ADVANCE(540);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 527:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'f') ADVANCE(453);
-      if (lookahead == 'n') ADVANCE(513);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'l') ADVANCE(507);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 528:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'f') ADVANCE(533);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'm') ADVANCE(495);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 529:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'f') ADVANCE(457);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'm') ADVANCE(497);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 530:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'f') ADVANCE(518);
-      if (lookahead == 'n') ADVANCE(513);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'n') ADVANCE(500);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 531:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'f') ADVANCE(547);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'n') ADVANCE(502);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 532:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'g') ADVANCE(538);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'n') ADVANCE(509);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 533:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'i') ADVANCE(541);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'o') ADVANCE(537);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 534:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'i') ADVANCE(529);
-      if (lookahead == 's') ADVANCE(521);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'o') ADVANCE(538);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 535:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'i') ADVANCE(529);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'r') ADVANCE(496);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 536:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'l') ADVANCE(534);
-      if (lookahead == 'n') ADVANCE(515);
-      if (lookahead == 'r') ADVANCE(544);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'r') ADVANCE(533);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 537:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'l') ADVANCE(546);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'r') ADVANCE(487);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 538:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'm') ADVANCE(511);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'r') ADVANCE(529);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 539:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'n') ADVANCE(515);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 't') ADVANCE(493);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 540:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'n') ADVANCE(517);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == 'u') ADVANCE(501);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 541:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'n') ADVANCE(522);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(514);
       if (lookahead != 0 &&
+          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 542:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'o') ADVANCE(545);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(487);
       if (lookahead != 0 &&
+          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 543:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'r') ADVANCE(512);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(543);
+      if (lookahead == '"' ||
+          lookahead == '<') ADVANCE(487);
       if (lookahead != 0 &&
+          lookahead != '\t' &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
+          lookahead != '\r') ADVANCE(545);
       END_STATE();
     case 544:
       ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'r') ADVANCE(542);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 545:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'r') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 546:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == 'u') ADVANCE(516);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 547:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 548:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(548);
-      if (lookahead == '"' ||
-          lookahead == '<') ADVANCE(457);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 549:
-      ACCEPT_TOKEN(sym__hash_comment);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(549);
-      END_STATE();
-    case 550:
-      ACCEPT_TOKEN(sym_comment);
-      END_STATE();
-    case 551:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ' ') ADVANCE(556);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 552:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ' ') ADVANCE(564);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 553:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'a') ADVANCE(562);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 554:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'e') ADVANCE(551);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 555:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'f') ADVANCE(557);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(555);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 556:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'f') ADVANCE(560);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 557:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'i') ADVANCE(558);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 558:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'l') ADVANCE(554);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 559:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'm') ADVANCE(553);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 560:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'o') ADVANCE(561);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 561:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 'r') ADVANCE(559);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 562:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == 't') ADVANCE(552);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 563:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(555);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
-      END_STATE();
-    case 564:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(260);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(293);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 545:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == ':') ADVANCE(541);
+      if (lookahead == ';') ADVANCE(584);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(545);
+      END_STATE();
+    case 546:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'a') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 547:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'a') ADVANCE(567);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 548:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'c') ADVANCE(572);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 549:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(555);
+      if (lookahead == 'e') ADVANCE(571);
+      if (lookahead == 'i') ADVANCE(562);
+      if (lookahead == 'p') ADVANCE(578);
+      if (lookahead == 'u') ADVANCE(575);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(561);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 550:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(570);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 551:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(558);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 552:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(560);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 553:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(559);
+      if (lookahead == 'n') ADVANCE(554);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 554:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'd') ADVANCE(559);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 555:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(563);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 556:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 557:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(582);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 558:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(583);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 559:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(564);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 560:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(566);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 561:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'e') ADVANCE(574);
+      if (lookahead == 'i') ADVANCE(565);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(561);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 562:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'f') ADVANCE(488);
+      if (lookahead == 'n') ADVANCE(548);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 563:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'f') ADVANCE(568);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 564:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'f') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
       END_STATE();
     case 565:
-      ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(563);
-      if (lookahead == ';') ADVANCE(569);
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'f') ADVANCE(553);
+      if (lookahead == 'n') ADVANCE(548);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(565);
+          lookahead != '\r') ADVANCE(584);
       END_STATE();
     case 566:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'f') ADVANCE(582);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 567:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'g') ADVANCE(573);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 568:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'i') ADVANCE(576);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 569:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'i') ADVANCE(564);
+      if (lookahead == 's') ADVANCE(556);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 570:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'i') ADVANCE(564);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 571:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'l') ADVANCE(569);
+      if (lookahead == 'n') ADVANCE(550);
+      if (lookahead == 'r') ADVANCE(579);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 572:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'l') ADVANCE(581);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 573:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'm') ADVANCE(546);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 574:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'n') ADVANCE(550);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 575:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'n') ADVANCE(552);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 576:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'n') ADVANCE(557);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 577:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'o') ADVANCE(580);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 578:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'r') ADVANCE(547);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 579:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'r') ADVANCE(577);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 580:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'r') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 581:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == 'u') ADVANCE(551);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 582:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 583:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(583);
+      if (lookahead == '"' ||
+          lookahead == '<') ADVANCE(492);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 584:
+      ACCEPT_TOKEN(sym__hash_comment);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(584);
+      END_STATE();
+    case 585:
       ACCEPT_TOKEN(sym_comment);
-      if (lookahead == ':') ADVANCE(115);
+      END_STATE();
+    case 586:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ' ') ADVANCE(591);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 587:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ' ') ADVANCE(599);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 588:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'a') ADVANCE(597);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 589:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'e') ADVANCE(586);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 590:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'f') ADVANCE(592);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(590);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 591:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'f') ADVANCE(595);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 592:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'i') ADVANCE(593);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 593:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'l') ADVANCE(589);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 594:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'm') ADVANCE(588);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 595:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'o') ADVANCE(596);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 596:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 'r') ADVANCE(594);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 597:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == 't') ADVANCE(587);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 598:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(590);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 599:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(294);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 600:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(598);
+      if (lookahead == ';') ADVANCE(604);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(600);
+      END_STATE();
+    case 601:
+      ACCEPT_TOKEN(sym_comment);
+      if (lookahead == ':') ADVANCE(138);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
           lookahead != ':' &&
-          lookahead != ';') ADVANCE(117);
+          lookahead != ';') ADVANCE(150);
       END_STATE();
-    case 567:
+    case 602:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(567);
+          lookahead == ' ') ADVANCE(602);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(567);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(602);
       END_STATE();
-    case 568:
+    case 603:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 569:
+    case 604:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead != 0 &&
           lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(569);
+          lookahead != '\r') ADVANCE(604);
       END_STATE();
-    case 570:
+    case 605:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '*') ADVANCE(572);
-      if (lookahead == '/') ADVANCE(567);
+      if (lookahead == '*') ADVANCE(607);
+      if (lookahead == '/') ADVANCE(602);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 571:
+    case 606:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '*') ADVANCE(571);
-      if (lookahead == '/') ADVANCE(568);
+      if (lookahead == '*') ADVANCE(606);
+      if (lookahead == '/') ADVANCE(603);
       if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(55);
+          lookahead == '\r') ADVANCE(60);
       if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ') ADVANCE(71);
-      if (lookahead != 0) ADVANCE(572);
+          lookahead == ' ') ADVANCE(76);
+      if (lookahead != 0) ADVANCE(607);
       END_STATE();
-    case 572:
+    case 607:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '*') ADVANCE(571);
+      if (lookahead == '*') ADVANCE(606);
       if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(55);
+          lookahead == '\r') ADVANCE(60);
       if (('\t' <= lookahead && lookahead <= '\f') ||
-          lookahead == ' ') ADVANCE(71);
-      if (lookahead != 0) ADVANCE(572);
+          lookahead == ' ') ADVANCE(76);
+      if (lookahead != 0) ADVANCE(607);
       END_STATE();
-    case 573:
+    case 608:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '.') ADVANCE(590);
-      if (lookahead == '/') ADVANCE(570);
-      if (lookahead == ';') ADVANCE(567);
-      if (lookahead == 0xfeff) ADVANCE(573);
+      if (lookahead == '.') ADVANCE(625);
+      if (lookahead == '/') ADVANCE(605);
+      if (lookahead == ';') ADVANCE(602);
+      if (lookahead == 0xfeff) ADVANCE(608);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
           lookahead == ' ') ADVANCE(8);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 574:
+    case 609:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '_') ADVANCE(579);
+      if (lookahead == '_') ADVANCE(614);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 575:
+    case 610:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '_') ADVANCE(595);
+      if (lookahead == '_') ADVANCE(630);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 576:
+    case 611:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '_') ADVANCE(593);
+      if (lookahead == '_') ADVANCE(628);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 577:
+    case 612:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '_') ADVANCE(596);
+      if (lookahead == '_') ADVANCE(631);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 578:
+    case 613:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == '_') ADVANCE(584);
-      if (lookahead == 'g') ADVANCE(600);
+      if (lookahead == '_') ADVANCE(619);
+      if (lookahead == 'g') ADVANCE(635);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 579:
+    case 614:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(597);
+      if (lookahead == 'a') ADVANCE(632);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 580:
+    case 615:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(594);
+      if (lookahead == 'a') ADVANCE(629);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 581:
+    case 616:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(315);
+      if (lookahead == 'a') ADVANCE(350);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 582:
+    case 617:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(589);
+      if (lookahead == 'a') ADVANCE(624);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 583:
+    case 618:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(577);
+      if (lookahead == 'a') ADVANCE(612);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 584:
+    case 619:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(598);
+      if (lookahead == 'a') ADVANCE(633);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 585:
+    case 620:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'a') ADVANCE(604);
+      if (lookahead == 'a') ADVANCE(639);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 586:
+    case 621:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'd') ADVANCE(574);
+      if (lookahead == 'd') ADVANCE(609);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 587:
+    case 622:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'd') ADVANCE(578);
+      if (lookahead == 'd') ADVANCE(613);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 588:
+    case 623:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'd') ADVANCE(592);
+      if (lookahead == 'd') ADVANCE(627);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 589:
+    case 624:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'd') ADVANCE(585);
+      if (lookahead == 'd') ADVANCE(620);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 590:
+    case 625:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'e') ADVANCE(599);
+      if (lookahead == 'e') ADVANCE(634);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 591:
+    case 626:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'e') ADVANCE(603);
+      if (lookahead == 'e') ADVANCE(638);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 592:
+    case 627:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'g') ADVANCE(601);
+      if (lookahead == 'g') ADVANCE(636);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 593:
+    case 628:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'h') ADVANCE(602);
+      if (lookahead == 'h') ADVANCE(637);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 594:
+    case 629:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'l') ADVANCE(577);
+      if (lookahead == 'l') ADVANCE(612);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 595:
+    case 630:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'm') ADVANCE(591);
-      if (lookahead == 'p') ADVANCE(580);
+      if (lookahead == 'm') ADVANCE(626);
+      if (lookahead == 'p') ADVANCE(615);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 596:
+    case 631:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'm') ADVANCE(591);
+      if (lookahead == 'm') ADVANCE(626);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 597:
+    case 632:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'm') ADVANCE(587);
+      if (lookahead == 'm') ADVANCE(622);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 598:
+    case 633:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'm') ADVANCE(588);
+      if (lookahead == 'm') ADVANCE(623);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 599:
+    case 634:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'n') ADVANCE(586);
+      if (lookahead == 'n') ADVANCE(621);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 600:
+    case 635:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'p') ADVANCE(605);
+      if (lookahead == 'p') ADVANCE(640);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 601:
+    case 636:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'p') ADVANCE(606);
+      if (lookahead == 'p') ADVANCE(641);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 602:
+    case 637:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 's') ADVANCE(583);
+      if (lookahead == 's') ADVANCE(618);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 603:
+    case 638:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 't') ADVANCE(582);
+      if (lookahead == 't') ADVANCE(617);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 604:
+    case 639:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 't') ADVANCE(581);
+      if (lookahead == 't') ADVANCE(616);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 605:
+    case 640:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'u') ADVANCE(575);
+      if (lookahead == 'u') ADVANCE(610);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 606:
+    case 641:
       ACCEPT_TOKEN(sym_metadata_text);
-      if (lookahead == 'u') ADVANCE(576);
+      if (lookahead == 'u') ADVANCE(611);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
-    case 607:
+    case 642:
       ACCEPT_TOKEN(sym_metadata_text);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
-          lookahead == ' ') ADVANCE(227);
+          lookahead == ' ') ADVANCE(260);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(607);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(642);
       END_STATE();
     default:
       return false;
@@ -6630,206 +7068,312 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
 }
 
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
-  [0] = {.lex_state = 0},
-  [1] = {.lex_state = 245},
-  [2] = {.lex_state = 238},
-  [3] = {.lex_state = 238},
-  [4] = {.lex_state = 238},
-  [5] = {.lex_state = 238},
-  [6] = {.lex_state = 238},
-  [7] = {.lex_state = 238},
-  [8] = {.lex_state = 238},
-  [9] = {.lex_state = 238},
-  [10] = {.lex_state = 238},
-  [11] = {.lex_state = 238},
-  [12] = {.lex_state = 238},
-  [13] = {.lex_state = 238},
-  [14] = {.lex_state = 238},
-  [15] = {.lex_state = 238},
-  [16] = {.lex_state = 238},
-  [17] = {.lex_state = 244},
-  [18] = {.lex_state = 240},
-  [19] = {.lex_state = 240},
-  [20] = {.lex_state = 238},
-  [21] = {.lex_state = 238},
-  [22] = {.lex_state = 238},
-  [23] = {.lex_state = 238},
-  [24] = {.lex_state = 238},
-  [25] = {.lex_state = 238},
-  [26] = {.lex_state = 238},
-  [27] = {.lex_state = 238},
-  [28] = {.lex_state = 244},
-  [29] = {.lex_state = 238},
-  [30] = {.lex_state = 244},
-  [31] = {.lex_state = 244},
-  [32] = {.lex_state = 244},
-  [33] = {.lex_state = 244},
-  [34] = {.lex_state = 244},
-  [35] = {.lex_state = 0},
-  [36] = {.lex_state = 244},
-  [37] = {.lex_state = 0},
-  [38] = {.lex_state = 241},
-  [39] = {.lex_state = 0},
-  [40] = {.lex_state = 244},
-  [41] = {.lex_state = 244},
-  [42] = {.lex_state = 0},
-  [43] = {.lex_state = 0},
-  [44] = {.lex_state = 0},
-  [45] = {.lex_state = 0},
-  [46] = {.lex_state = 0},
-  [47] = {.lex_state = 243},
-  [48] = {.lex_state = 241},
-  [49] = {.lex_state = 243},
-  [50] = {.lex_state = 241},
-  [51] = {.lex_state = 241},
-  [52] = {.lex_state = 241},
-  [53] = {.lex_state = 241},
-  [54] = {.lex_state = 241},
-  [55] = {.lex_state = 241},
-  [56] = {.lex_state = 241},
-  [57] = {.lex_state = 241},
-  [58] = {.lex_state = 241},
-  [59] = {.lex_state = 241},
-  [60] = {.lex_state = 241},
-  [61] = {.lex_state = 244},
-  [62] = {.lex_state = 241},
-  [63] = {.lex_state = 241},
-  [64] = {.lex_state = 241},
-  [65] = {.lex_state = 241},
-  [66] = {.lex_state = 241},
-  [67] = {.lex_state = 241},
-  [68] = {.lex_state = 241},
-  [69] = {.lex_state = 241},
-  [70] = {.lex_state = 241},
-  [71] = {.lex_state = 244},
-  [72] = {.lex_state = 244},
-  [73] = {.lex_state = 244},
-  [74] = {.lex_state = 244},
-  [75] = {.lex_state = 244},
-  [76] = {.lex_state = 244},
-  [77] = {.lex_state = 244},
-  [78] = {.lex_state = 0},
-  [79] = {.lex_state = 244},
-  [80] = {.lex_state = 244},
-  [81] = {.lex_state = 244},
-  [82] = {.lex_state = 244},
-  [83] = {.lex_state = 244},
-  [84] = {.lex_state = 244},
-  [85] = {.lex_state = 244},
-  [86] = {.lex_state = 0},
-  [87] = {.lex_state = 244},
-  [88] = {.lex_state = 244},
-  [89] = {.lex_state = 244},
-  [90] = {.lex_state = 0},
-  [91] = {.lex_state = 244},
-  [92] = {.lex_state = 0},
-  [93] = {.lex_state = 0},
-  [94] = {.lex_state = 0},
-  [95] = {.lex_state = 244},
-  [96] = {.lex_state = 244},
-  [97] = {.lex_state = 244},
-  [98] = {.lex_state = 244},
-  [99] = {.lex_state = 244},
-  [100] = {.lex_state = 244},
-  [101] = {.lex_state = 244},
-  [102] = {.lex_state = 244},
-  [103] = {.lex_state = 244},
-  [104] = {.lex_state = 244},
-  [105] = {.lex_state = 244},
-  [106] = {.lex_state = 244},
-  [107] = {.lex_state = 244},
-  [108] = {.lex_state = 244},
-  [109] = {.lex_state = 244},
-  [110] = {.lex_state = 244},
-  [111] = {.lex_state = 244},
-  [112] = {.lex_state = 244},
-  [113] = {.lex_state = 244},
-  [114] = {.lex_state = 244},
-  [115] = {.lex_state = 244},
-  [116] = {.lex_state = 0},
-  [117] = {.lex_state = 244},
-  [118] = {.lex_state = 0},
-  [119] = {.lex_state = 245},
-  [120] = {.lex_state = 0},
-  [121] = {.lex_state = 0},
-  [122] = {.lex_state = 0},
-  [123] = {.lex_state = 0},
-  [124] = {.lex_state = 0},
-  [125] = {.lex_state = 0},
-  [126] = {.lex_state = 0},
-  [127] = {.lex_state = 0},
-  [128] = {.lex_state = 0},
-  [129] = {.lex_state = 0},
-  [130] = {.lex_state = 0},
-  [131] = {.lex_state = 244},
-  [132] = {.lex_state = 245},
-  [133] = {.lex_state = 245},
-  [134] = {.lex_state = 244},
-  [135] = {.lex_state = 245},
-  [136] = {.lex_state = 245},
-  [137] = {.lex_state = 245},
-  [138] = {.lex_state = 238},
-  [139] = {.lex_state = 238},
-  [140] = {.lex_state = 238},
-  [141] = {.lex_state = 238},
-  [142] = {.lex_state = 245},
-  [143] = {.lex_state = 241},
-  [144] = {.lex_state = 246},
-  [145] = {.lex_state = 241},
-  [146] = {.lex_state = 241},
-  [147] = {.lex_state = 246},
-  [148] = {.lex_state = 241},
-  [149] = {.lex_state = 246},
-  [150] = {.lex_state = 241},
-  [151] = {.lex_state = 7},
-  [152] = {.lex_state = 7},
-  [153] = {.lex_state = 0},
-  [154] = {.lex_state = 7},
-  [155] = {.lex_state = 244},
-  [156] = {.lex_state = 0},
-  [157] = {.lex_state = 0},
-  [158] = {.lex_state = 0},
-  [159] = {.lex_state = 0},
-  [160] = {.lex_state = 0},
-  [161] = {.lex_state = 0},
-  [162] = {.lex_state = 0},
-  [163] = {.lex_state = 0},
-  [164] = {.lex_state = 0},
-  [165] = {.lex_state = 0},
-  [166] = {.lex_state = 0},
-  [167] = {.lex_state = 72},
-  [168] = {.lex_state = 72},
-  [169] = {.lex_state = 0},
-  [170] = {.lex_state = 0},
-  [171] = {.lex_state = 0},
-  [172] = {.lex_state = 0},
-  [173] = {.lex_state = 244},
-  [174] = {.lex_state = 0},
-  [175] = {.lex_state = 72},
-  [176] = {.lex_state = 0},
-  [177] = {.lex_state = 0},
-  [178] = {.lex_state = 0},
-  [179] = {.lex_state = 0},
-  [180] = {.lex_state = 244},
-  [181] = {.lex_state = 244},
-  [182] = {.lex_state = 244},
-  [183] = {.lex_state = 241},
-  [184] = {.lex_state = 244},
-  [185] = {.lex_state = 0},
-  [186] = {.lex_state = 244},
+  [0] = {.lex_state = 0, .external_lex_state = 1},
+  [1] = {.lex_state = 278},
+  [2] = {.lex_state = 271},
+  [3] = {.lex_state = 277},
+  [4] = {.lex_state = 273},
+  [5] = {.lex_state = 273},
+  [6] = {.lex_state = 271},
+  [7] = {.lex_state = 271},
+  [8] = {.lex_state = 271},
+  [9] = {.lex_state = 271},
+  [10] = {.lex_state = 271},
+  [11] = {.lex_state = 271},
+  [12] = {.lex_state = 271},
+  [13] = {.lex_state = 271},
+  [14] = {.lex_state = 271},
+  [15] = {.lex_state = 271},
+  [16] = {.lex_state = 271},
+  [17] = {.lex_state = 271},
+  [18] = {.lex_state = 271},
+  [19] = {.lex_state = 271},
+  [20] = {.lex_state = 271},
+  [21] = {.lex_state = 271},
+  [22] = {.lex_state = 271},
+  [23] = {.lex_state = 271},
+  [24] = {.lex_state = 271},
+  [25] = {.lex_state = 271},
+  [26] = {.lex_state = 271},
+  [27] = {.lex_state = 271},
+  [28] = {.lex_state = 271},
+  [29] = {.lex_state = 271},
+  [30] = {.lex_state = 271},
+  [31] = {.lex_state = 277},
+  [32] = {.lex_state = 271},
+  [33] = {.lex_state = 271},
+  [34] = {.lex_state = 271},
+  [35] = {.lex_state = 271},
+  [36] = {.lex_state = 271},
+  [37] = {.lex_state = 271},
+  [38] = {.lex_state = 271},
+  [39] = {.lex_state = 271},
+  [40] = {.lex_state = 277},
+  [41] = {.lex_state = 277},
+  [42] = {.lex_state = 277},
+  [43] = {.lex_state = 277},
+  [44] = {.lex_state = 277},
+  [45] = {.lex_state = 277},
+  [46] = {.lex_state = 0, .external_lex_state = 2},
+  [47] = {.lex_state = 274},
+  [48] = {.lex_state = 277},
+  [49] = {.lex_state = 0, .external_lex_state = 2},
+  [50] = {.lex_state = 277},
+  [51] = {.lex_state = 0, .external_lex_state = 2},
+  [52] = {.lex_state = 0, .external_lex_state = 2},
+  [53] = {.lex_state = 277},
+  [54] = {.lex_state = 0, .external_lex_state = 2},
+  [55] = {.lex_state = 277, .external_lex_state = 2},
+  [56] = {.lex_state = 0},
+  [57] = {.lex_state = 0, .external_lex_state = 2},
+  [58] = {.lex_state = 0, .external_lex_state = 2},
+  [59] = {.lex_state = 0, .external_lex_state = 2},
+  [60] = {.lex_state = 0, .external_lex_state = 2},
+  [61] = {.lex_state = 0, .external_lex_state = 2},
+  [62] = {.lex_state = 0, .external_lex_state = 2},
+  [63] = {.lex_state = 0, .external_lex_state = 2},
+  [64] = {.lex_state = 0, .external_lex_state = 2},
+  [65] = {.lex_state = 0, .external_lex_state = 2},
+  [66] = {.lex_state = 0, .external_lex_state = 2},
+  [67] = {.lex_state = 0, .external_lex_state = 2},
+  [68] = {.lex_state = 0, .external_lex_state = 2},
+  [69] = {.lex_state = 0, .external_lex_state = 2},
+  [70] = {.lex_state = 277, .external_lex_state = 2},
+  [71] = {.lex_state = 0, .external_lex_state = 2},
+  [72] = {.lex_state = 0, .external_lex_state = 2},
+  [73] = {.lex_state = 0, .external_lex_state = 2},
+  [74] = {.lex_state = 0, .external_lex_state = 2},
+  [75] = {.lex_state = 0, .external_lex_state = 2},
+  [76] = {.lex_state = 0, .external_lex_state = 2},
+  [77] = {.lex_state = 0, .external_lex_state = 2},
+  [78] = {.lex_state = 0, .external_lex_state = 2},
+  [79] = {.lex_state = 0, .external_lex_state = 2},
+  [80] = {.lex_state = 0, .external_lex_state = 2},
+  [81] = {.lex_state = 0, .external_lex_state = 2},
+  [82] = {.lex_state = 0, .external_lex_state = 2},
+  [83] = {.lex_state = 0, .external_lex_state = 2},
+  [84] = {.lex_state = 274},
+  [85] = {.lex_state = 276},
+  [86] = {.lex_state = 276},
+  [87] = {.lex_state = 277, .external_lex_state = 2},
+  [88] = {.lex_state = 277, .external_lex_state = 2},
+  [89] = {.lex_state = 0, .external_lex_state = 2},
+  [90] = {.lex_state = 274},
+  [91] = {.lex_state = 277, .external_lex_state = 2},
+  [92] = {.lex_state = 277, .external_lex_state = 2},
+  [93] = {.lex_state = 0, .external_lex_state = 2},
+  [94] = {.lex_state = 277, .external_lex_state = 2},
+  [95] = {.lex_state = 277, .external_lex_state = 2},
+  [96] = {.lex_state = 274},
+  [97] = {.lex_state = 0, .external_lex_state = 2},
+  [98] = {.lex_state = 277, .external_lex_state = 2},
+  [99] = {.lex_state = 274},
+  [100] = {.lex_state = 274},
+  [101] = {.lex_state = 277, .external_lex_state = 2},
+  [102] = {.lex_state = 277, .external_lex_state = 2},
+  [103] = {.lex_state = 277, .external_lex_state = 2},
+  [104] = {.lex_state = 277, .external_lex_state = 2},
+  [105] = {.lex_state = 277, .external_lex_state = 2},
+  [106] = {.lex_state = 277, .external_lex_state = 2},
+  [107] = {.lex_state = 277, .external_lex_state = 2},
+  [108] = {.lex_state = 277, .external_lex_state = 2},
+  [109] = {.lex_state = 277, .external_lex_state = 2},
+  [110] = {.lex_state = 274},
+  [111] = {.lex_state = 274},
+  [112] = {.lex_state = 274},
+  [113] = {.lex_state = 277, .external_lex_state = 2},
+  [114] = {.lex_state = 277, .external_lex_state = 2},
+  [115] = {.lex_state = 277, .external_lex_state = 2},
+  [116] = {.lex_state = 277, .external_lex_state = 2},
+  [117] = {.lex_state = 277, .external_lex_state = 2},
+  [118] = {.lex_state = 277, .external_lex_state = 2},
+  [119] = {.lex_state = 274},
+  [120] = {.lex_state = 274},
+  [121] = {.lex_state = 274},
+  [122] = {.lex_state = 274},
+  [123] = {.lex_state = 274},
+  [124] = {.lex_state = 277, .external_lex_state = 2},
+  [125] = {.lex_state = 274},
+  [126] = {.lex_state = 274},
+  [127] = {.lex_state = 274},
+  [128] = {.lex_state = 274},
+  [129] = {.lex_state = 274},
+  [130] = {.lex_state = 274},
+  [131] = {.lex_state = 274},
+  [132] = {.lex_state = 274},
+  [133] = {.lex_state = 0, .external_lex_state = 2},
+  [134] = {.lex_state = 277, .external_lex_state = 2},
+  [135] = {.lex_state = 274},
+  [136] = {.lex_state = 277, .external_lex_state = 2},
+  [137] = {.lex_state = 274},
+  [138] = {.lex_state = 274},
+  [139] = {.lex_state = 274},
+  [140] = {.lex_state = 274},
+  [141] = {.lex_state = 274},
+  [142] = {.lex_state = 274},
+  [143] = {.lex_state = 274},
+  [144] = {.lex_state = 274},
+  [145] = {.lex_state = 274},
+  [146] = {.lex_state = 277, .external_lex_state = 2},
+  [147] = {.lex_state = 277, .external_lex_state = 2},
+  [148] = {.lex_state = 277, .external_lex_state = 2},
+  [149] = {.lex_state = 0, .external_lex_state = 2},
+  [150] = {.lex_state = 277, .external_lex_state = 2},
+  [151] = {.lex_state = 0, .external_lex_state = 2},
+  [152] = {.lex_state = 277, .external_lex_state = 2},
+  [153] = {.lex_state = 0, .external_lex_state = 2},
+  [154] = {.lex_state = 277, .external_lex_state = 2},
+  [155] = {.lex_state = 0, .external_lex_state = 2},
+  [156] = {.lex_state = 0, .external_lex_state = 2},
+  [157] = {.lex_state = 277, .external_lex_state = 2},
+  [158] = {.lex_state = 0, .external_lex_state = 2},
+  [159] = {.lex_state = 277, .external_lex_state = 2},
+  [160] = {.lex_state = 277, .external_lex_state = 2},
+  [161] = {.lex_state = 277, .external_lex_state = 2},
+  [162] = {.lex_state = 277, .external_lex_state = 2},
+  [163] = {.lex_state = 277, .external_lex_state = 2},
+  [164] = {.lex_state = 277, .external_lex_state = 2},
+  [165] = {.lex_state = 277, .external_lex_state = 2},
+  [166] = {.lex_state = 277, .external_lex_state = 2},
+  [167] = {.lex_state = 277, .external_lex_state = 2},
+  [168] = {.lex_state = 277, .external_lex_state = 2},
+  [169] = {.lex_state = 277, .external_lex_state = 2},
+  [170] = {.lex_state = 277, .external_lex_state = 2},
+  [171] = {.lex_state = 277, .external_lex_state = 2},
+  [172] = {.lex_state = 277, .external_lex_state = 2},
+  [173] = {.lex_state = 277, .external_lex_state = 2},
+  [174] = {.lex_state = 277, .external_lex_state = 2},
+  [175] = {.lex_state = 277, .external_lex_state = 2},
+  [176] = {.lex_state = 277, .external_lex_state = 2},
+  [177] = {.lex_state = 277, .external_lex_state = 2},
+  [178] = {.lex_state = 274},
+  [179] = {.lex_state = 0, .external_lex_state = 2},
+  [180] = {.lex_state = 0},
+  [181] = {.lex_state = 0, .external_lex_state = 2},
+  [182] = {.lex_state = 0, .external_lex_state = 2},
+  [183] = {.lex_state = 0, .external_lex_state = 2},
+  [184] = {.lex_state = 0},
+  [185] = {.lex_state = 0, .external_lex_state = 2},
+  [186] = {.lex_state = 0, .external_lex_state = 2},
   [187] = {.lex_state = 0},
-  [188] = {.lex_state = 244},
-  [189] = {.lex_state = 244},
-  [190] = {.lex_state = 244},
-  [191] = {.lex_state = 0},
-  [192] = {.lex_state = 244},
-  [193] = {.lex_state = 244},
-  [194] = {.lex_state = 244},
-  [195] = {.lex_state = 241},
-  [196] = {.lex_state = 0},
+  [188] = {.lex_state = 0},
+  [189] = {.lex_state = 0, .external_lex_state = 2},
+  [190] = {.lex_state = 278},
+  [191] = {.lex_state = 0, .external_lex_state = 2},
+  [192] = {.lex_state = 0, .external_lex_state = 2},
+  [193] = {.lex_state = 0, .external_lex_state = 2},
+  [194] = {.lex_state = 0, .external_lex_state = 2},
+  [195] = {.lex_state = 0, .external_lex_state = 2},
+  [196] = {.lex_state = 0, .external_lex_state = 2},
   [197] = {.lex_state = 0},
-  [198] = {.lex_state = 244},
-  [199] = {.lex_state = 244},
+  [198] = {.lex_state = 0, .external_lex_state = 2},
+  [199] = {.lex_state = 0},
+  [200] = {.lex_state = 0},
+  [201] = {.lex_state = 0},
+  [202] = {.lex_state = 277},
+  [203] = {.lex_state = 278},
+  [204] = {.lex_state = 278},
+  [205] = {.lex_state = 278},
+  [206] = {.lex_state = 277},
+  [207] = {.lex_state = 278},
+  [208] = {.lex_state = 277},
+  [209] = {.lex_state = 278},
+  [210] = {.lex_state = 271, .external_lex_state = 2},
+  [211] = {.lex_state = 271, .external_lex_state = 2},
+  [212] = {.lex_state = 271, .external_lex_state = 2},
+  [213] = {.lex_state = 271, .external_lex_state = 2},
+  [214] = {.lex_state = 271, .external_lex_state = 2},
+  [215] = {.lex_state = 271, .external_lex_state = 2},
+  [216] = {.lex_state = 278},
+  [217] = {.lex_state = 279},
+  [218] = {.lex_state = 274},
+  [219] = {.lex_state = 274},
+  [220] = {.lex_state = 274},
+  [221] = {.lex_state = 279},
+  [222] = {.lex_state = 274},
+  [223] = {.lex_state = 279},
+  [224] = {.lex_state = 274},
+  [225] = {.lex_state = 274},
+  [226] = {.lex_state = 277, .external_lex_state = 2},
+  [227] = {.lex_state = 0, .external_lex_state = 2},
+  [228] = {.lex_state = 0, .external_lex_state = 2},
+  [229] = {.lex_state = 0, .external_lex_state = 2},
+  [230] = {.lex_state = 0, .external_lex_state = 2},
+  [231] = {.lex_state = 0, .external_lex_state = 2},
+  [232] = {.lex_state = 0, .external_lex_state = 2},
+  [233] = {.lex_state = 0, .external_lex_state = 2},
+  [234] = {.lex_state = 7},
+  [235] = {.lex_state = 0, .external_lex_state = 2},
+  [236] = {.lex_state = 7},
+  [237] = {.lex_state = 0, .external_lex_state = 2},
+  [238] = {.lex_state = 0, .external_lex_state = 2},
+  [239] = {.lex_state = 0, .external_lex_state = 2},
+  [240] = {.lex_state = 0, .external_lex_state = 2},
+  [241] = {.lex_state = 0, .external_lex_state = 2},
+  [242] = {.lex_state = 0, .external_lex_state = 2},
+  [243] = {.lex_state = 0, .external_lex_state = 2},
+  [244] = {.lex_state = 7},
+  [245] = {.lex_state = 0, .external_lex_state = 2},
+  [246] = {.lex_state = 0, .external_lex_state = 2},
+  [247] = {.lex_state = 0, .external_lex_state = 2},
+  [248] = {.lex_state = 0, .external_lex_state = 2},
+  [249] = {.lex_state = 77, .external_lex_state = 2},
+  [250] = {.lex_state = 0},
+  [251] = {.lex_state = 0, .external_lex_state = 2},
+  [252] = {.lex_state = 0, .external_lex_state = 2},
+  [253] = {.lex_state = 77, .external_lex_state = 2},
+  [254] = {.lex_state = 0},
+  [255] = {.lex_state = 0, .external_lex_state = 2},
+  [256] = {.lex_state = 277, .external_lex_state = 2},
+  [257] = {.lex_state = 0},
+  [258] = {.lex_state = 77, .external_lex_state = 2},
+  [259] = {.lex_state = 0},
+  [260] = {.lex_state = 0, .external_lex_state = 2},
+  [261] = {.lex_state = 0},
+  [262] = {.lex_state = 0, .external_lex_state = 2},
+  [263] = {.lex_state = 0, .external_lex_state = 2},
+  [264] = {.lex_state = 0},
+  [265] = {.lex_state = 277, .external_lex_state = 2},
+  [266] = {.lex_state = 277, .external_lex_state = 2},
+  [267] = {.lex_state = 0},
+  [268] = {.lex_state = 0},
+  [269] = {.lex_state = 277, .external_lex_state = 2},
+  [270] = {.lex_state = 274, .external_lex_state = 2},
+  [271] = {.lex_state = 0, .external_lex_state = 2},
+  [272] = {.lex_state = 0, .external_lex_state = 2},
+  [273] = {.lex_state = 0},
+  [274] = {.lex_state = 0},
+  [275] = {.lex_state = 0},
+  [276] = {.lex_state = 0},
+  [277] = {.lex_state = 0, .external_lex_state = 2},
+  [278] = {.lex_state = 277, .external_lex_state = 2},
+  [279] = {.lex_state = 277, .external_lex_state = 2},
+  [280] = {.lex_state = 277, .external_lex_state = 2},
+  [281] = {.lex_state = 277, .external_lex_state = 2},
+  [282] = {.lex_state = 277, .external_lex_state = 2},
+  [283] = {.lex_state = 274, .external_lex_state = 2},
+  [284] = {.lex_state = 0},
+  [285] = {.lex_state = 277, .external_lex_state = 2},
+  [286] = {.lex_state = 277, .external_lex_state = 2},
+  [287] = {.lex_state = 277, .external_lex_state = 2},
+  [288] = {.lex_state = 0},
+  [289] = {.lex_state = 0, .external_lex_state = 2},
+  [290] = {.lex_state = 0},
+  [291] = {.lex_state = 277, .external_lex_state = 2},
+  [292] = {.lex_state = 277, .external_lex_state = 2},
+  [293] = {.lex_state = 0, .external_lex_state = 2},
+  [294] = {.lex_state = 277, .external_lex_state = 2},
+  [295] = {.lex_state = 0, .external_lex_state = 2},
+  [296] = {.lex_state = 277, .external_lex_state = 2},
+  [297] = {.lex_state = 0},
+  [298] = {.lex_state = 277, .external_lex_state = 2},
+  [299] = {.lex_state = 0, .external_lex_state = 2},
+  [300] = {.lex_state = 277, .external_lex_state = 2},
+  [301] = {.lex_state = 0},
+  [302] = {.lex_state = 0},
+  [303] = {.lex_state = 0},
+  [304] = {.lex_state = 0},
+  [305] = {.lex_state = 0},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -6876,25 +7420,27 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_string] = ACTIONS(1),
     [sym_symbol_type] = ACTIONS(1),
     [sym_comment] = ACTIONS(3),
+    [sym_unfinished] = ACTIONS(1),
+    [sym__recovering] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_source_file] = STATE(185),
-    [sym_block] = STATE(147),
-    [sym__unended_block] = STATE(196),
-    [sym__line] = STATE(119),
-    [sym_instruction] = STATE(163),
-    [sym_dual_instruction] = STATE(169),
-    [sym_directive] = STATE(169),
-    [sym_assignment] = STATE(169),
-    [sym_macro_header] = STATE(169),
-    [sym_metadata] = STATE(169),
-    [aux_sym_source_file_repeat1] = STATE(119),
-    [aux_sym_source_file_repeat2] = STATE(147),
+    [sym_source_file] = STATE(301),
+    [sym_block] = STATE(217),
+    [sym__unended_block] = STATE(302),
+    [sym__line] = STATE(190),
+    [sym_instruction] = STATE(261),
+    [sym_dual_instruction] = STATE(274),
+    [sym_directive] = STATE(274),
+    [sym_assignment] = STATE(274),
+    [sym_macro_header] = STATE(274),
+    [sym_metadata] = STATE(274),
+    [aux_sym_source_file_repeat1] = STATE(190),
+    [aux_sym_source_file_repeat2] = STATE(217),
     [ts_builtin_sym_end] = ACTIONS(5),
     [sym__newline] = ACTIONS(7),
     [sym_label] = ACTIONS(9),
     [sym_listing_label] = ACTIONS(11),
-    [sym_listing_header] = ACTIONS(13),
+    [sym_listing_remark] = ACTIONS(13),
     [sym__macro_keyword] = ACTIONS(15),
     [sym__metadata_start] = ACTIONS(17),
     [sym__word] = ACTIONS(19),
@@ -6906,609 +7452,20 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
 };
 
 static const uint16_t ts_small_parse_table[] = {
-  [0] = 3,
+  [0] = 8,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(27), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(25), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [45] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(33), 1,
-      sym_symbol_type,
-    ACTIONS(31), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(29), 25,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-  [92] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(37), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(35), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [137] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(41), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(39), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [182] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(45), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(43), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [227] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(49), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(47), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [272] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(53), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(51), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [317] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(57), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(55), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [362] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(61), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(59), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [407] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(65), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(63), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [452] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(69), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(67), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [497] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(73), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(71), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [542] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(77), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(75), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [587] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(81), 11,
-      anon_sym_COLON,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(79), 26,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [632] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(33), 1,
-      sym_symbol_type,
-    ACTIONS(83), 1,
+    ACTIONS(27), 1,
       anon_sym_EQ,
-    ACTIONS(85), 1,
+    ACTIONS(29), 1,
       anon_sym_COLON,
-    ACTIONS(87), 1,
+    ACTIONS(31), 1,
       anon_sym_LBRACK,
-    ACTIONS(89), 1,
+    ACTIONS(33), 1,
       anon_sym_LPAREN,
-    ACTIONS(31), 10,
+    ACTIONS(37), 1,
+      sym_symbol_type,
+    ACTIONS(35), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
@@ -7519,7 +7476,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(29), 21,
+    ACTIONS(25), 21,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7541,51 +7498,51 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_GT_GT,
       sym_character,
       sym_string,
-  [686] = 17,
+  [54] = 17,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(93), 1,
+    ACTIONS(41), 1,
       anon_sym_EQ,
-    ACTIONS(95), 1,
+    ACTIONS(43), 1,
       anon_sym_COMMA,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(109), 1,
+    ACTIONS(57), 1,
       sym_character,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
-    ACTIONS(113), 1,
+    ACTIONS(61), 1,
       sym_quoted_text,
-    ACTIONS(115), 1,
+    ACTIONS(63), 1,
       sym_symbol_type,
-    STATE(164), 1,
+    STATE(250), 1,
       sym__operands,
-    ACTIONS(105), 2,
+    ACTIONS(53), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(107), 2,
+    ACTIONS(55), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(91), 3,
+    ACTIONS(39), 3,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
-    STATE(33), 4,
+    STATE(44), 4,
       sym__more_operands,
       sym_modifier,
       sym_named_argument,
       aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(25), 9,
+    STATE(37), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -7595,12 +7552,701 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [757] = 4,
+  [125] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(69), 1,
+      sym_half,
+    ACTIONS(67), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(65), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [170] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(75), 1,
+      sym_half,
+    ACTIONS(73), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(71), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [215] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(79), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(77), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [257] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(83), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(81), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [299] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(85), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [341] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(85), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [383] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(91), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(89), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [425] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(95), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(93), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [467] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(99), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(97), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [509] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(103), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(101), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [551] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(113), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(115), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(121), 1,
+      anon_sym_CARET,
+    ACTIONS(123), 1,
+      anon_sym_SLASH,
+    ACTIONS(109), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(119), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(111), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(125), 4,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(117), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(105), 10,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_TILDE,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [611] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(113), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(115), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(121), 1,
+      anon_sym_CARET,
+    ACTIONS(123), 1,
+      anon_sym_SLASH,
+    ACTIONS(109), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(119), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(111), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(129), 4,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(117), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(127), 10,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_TILDE,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [671] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(133), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(131), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [713] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(135), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [755] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(123), 1,
+      anon_sym_SLASH,
+    ACTIONS(111), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(137), 9,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(135), 20,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [801] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(135), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [843] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(121), 1,
-      sym_half,
-    ACTIONS(119), 10,
+      anon_sym_CARET,
+    ACTIONS(123), 1,
+      anon_sym_SLASH,
+    ACTIONS(107), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(111), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(137), 6,
+      anon_sym_LT,
+      anon_sym_GT,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(135), 19,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [893] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
@@ -7611,7 +8257,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(117), 24,
+    ACTIONS(135), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7636,12 +8282,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [802] = 4,
+  [935] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(127), 1,
-      sym_half,
-    ACTIONS(125), 10,
+    ACTIONS(137), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
@@ -7652,7 +8296,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(123), 24,
+    ACTIONS(135), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7677,138 +8321,42 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [847] = 12,
+  [977] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(137), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(139), 1,
+    ACTIONS(115), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(145), 1,
+    ACTIONS(121), 1,
       anon_sym_CARET,
-    ACTIONS(147), 1,
+    ACTIONS(123), 1,
       anon_sym_SLASH,
-    ACTIONS(133), 2,
+    ACTIONS(109), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(143), 2,
+    ACTIONS(119), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(131), 3,
+    ACTIONS(107), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(135), 4,
+    ACTIONS(111), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(149), 4,
+    ACTIONS(137), 4,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(141), 5,
+    ACTIONS(117), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-    ACTIONS(129), 10,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_LPAREN,
-      anon_sym_TILDE,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [907] = 12,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(137), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(139), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(145), 1,
-      anon_sym_CARET,
-    ACTIONS(147), 1,
-      anon_sym_SLASH,
-    ACTIONS(133), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(143), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(131), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(135), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(153), 4,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(141), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(151), 10,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_LPAREN,
-      anon_sym_TILDE,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [967] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(139), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(145), 1,
-      anon_sym_CARET,
-    ACTIONS(147), 1,
-      anon_sym_SLASH,
-    ACTIONS(133), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(143), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(131), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(57), 4,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(135), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(141), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(55), 11,
+    ACTIONS(135), 11,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7820,27 +8368,21 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [1025] = 5,
+  [1035] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(147), 1,
-      anon_sym_SLASH,
-    ACTIONS(135), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(57), 9,
+    ACTIONS(137), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
+      anon_sym_SLASH,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(55), 20,
+    ACTIONS(135), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7850,6 +8392,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
+      anon_sym_PERCENT,
       anon_sym_PIPE_PIPE,
       anon_sym_AMP_AMP,
       anon_sym_EQ_EQ,
@@ -7858,33 +8401,73 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
       anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
       sym_character,
       sym_string,
       sym_symbol_type,
-  [1071] = 7,
+  [1077] = 10,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(145), 1,
+    ACTIONS(121), 1,
       anon_sym_CARET,
-    ACTIONS(147), 1,
+    ACTIONS(123), 1,
       anon_sym_SLASH,
-    ACTIONS(131), 3,
+    ACTIONS(109), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(119), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(135), 4,
+    ACTIONS(111), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(57), 6,
-      anon_sym_LT,
-      anon_sym_GT,
+    ACTIONS(137), 4,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(55), 19,
+    ACTIONS(117), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(135), 12,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_TILDE,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1133] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(135), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7894,6 +8477,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
+      anon_sym_PERCENT,
       anon_sym_PIPE_PIPE,
       anon_sym_AMP_AMP,
       anon_sym_EQ_EQ,
@@ -7901,84 +8485,40 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
       sym_character,
       sym_string,
       sym_symbol_type,
-  [1121] = 12,
+  [1175] = 8,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(137), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(139), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(145), 1,
+    ACTIONS(121), 1,
       anon_sym_CARET,
-    ACTIONS(147), 1,
+    ACTIONS(123), 1,
       anon_sym_SLASH,
-    ACTIONS(133), 2,
+    ACTIONS(109), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(143), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(131), 3,
+    ACTIONS(107), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(135), 4,
+    ACTIONS(111), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(157), 4,
-      sym_register,
-      sym_local_reference,
-      sym_number,
-      sym_identifier,
-    ACTIONS(141), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(155), 10,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-      anon_sym_COMMA,
-      anon_sym_LBRACK,
-      anon_sym_LPAREN,
-      anon_sym_TILDE,
-      sym_character,
-      sym_string,
-      sym_symbol_type,
-  [1181] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(145), 1,
-      anon_sym_CARET,
-    ACTIONS(147), 1,
-      anon_sym_SLASH,
-    ACTIONS(133), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(131), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(135), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(57), 6,
+    ACTIONS(137), 6,
       anon_sym_LT,
       anon_sym_GT,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(55), 17,
+    ACTIONS(135), 17,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -7996,96 +8536,167 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [1233] = 10,
+  [1227] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(145), 1,
-      anon_sym_CARET,
-    ACTIONS(147), 1,
-      anon_sym_SLASH,
-    ACTIONS(133), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(143), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(131), 3,
+    ACTIONS(141), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
       anon_sym_AMP,
-    ACTIONS(57), 4,
+      anon_sym_SLASH,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(135), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(141), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(55), 12,
+    ACTIONS(139), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
       anon_sym_COMMA,
       anon_sym_LBRACK,
       anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
       anon_sym_TILDE,
+      anon_sym_PERCENT,
       anon_sym_PIPE_PIPE,
       anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
       sym_character,
       sym_string,
       sym_symbol_type,
-  [1289] = 17,
+  [1269] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(93), 1,
+    ACTIONS(145), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(143), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1311] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(67), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(65), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1353] = 17,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(41), 1,
       anon_sym_EQ,
-    ACTIONS(95), 1,
+    ACTIONS(43), 1,
       anon_sym_COMMA,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(109), 1,
+    ACTIONS(57), 1,
       sym_character,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
-    ACTIONS(113), 1,
+    ACTIONS(61), 1,
       sym_quoted_text,
-    ACTIONS(115), 1,
+    ACTIONS(63), 1,
       sym_symbol_type,
-    STATE(174), 1,
+    STATE(297), 1,
       sym__operands,
-    ACTIONS(105), 2,
+    ACTIONS(53), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(107), 2,
+    ACTIONS(55), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(159), 2,
+    ACTIONS(147), 2,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(33), 4,
+    STATE(44), 4,
       sym__more_operands,
       sym_modifier,
       sym_named_argument,
       aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(25), 9,
+    STATE(37), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -8095,16 +8706,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [1359] = 6,
+  [1423] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(33), 1,
-      sym_symbol_type,
-    ACTIONS(87), 1,
-      anon_sym_LBRACK,
-    ACTIONS(89), 1,
-      anon_sym_LPAREN,
-    ACTIONS(31), 10,
+    ACTIONS(151), 10,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
@@ -8115,7 +8720,257 @@ static const uint16_t ts_small_parse_table[] = {
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(29), 21,
+    ACTIONS(149), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1465] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(37), 1,
+      sym_symbol_type,
+    ACTIONS(35), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(25), 23,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+  [1509] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(155), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(153), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1551] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(73), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(71), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1593] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(159), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(157), 24,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1635] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(113), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(115), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(121), 1,
+      anon_sym_CARET,
+    ACTIONS(123), 1,
+      anon_sym_SLASH,
+    ACTIONS(109), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(119), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(107), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(111), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(163), 4,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(117), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(161), 10,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_TILDE,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1695] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(31), 1,
+      anon_sym_LBRACK,
+    ACTIONS(33), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      sym_symbol_type,
+    ACTIONS(35), 10,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(25), 21,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -8137,96 +8992,87 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_GT_GT,
       sym_character,
       sym_string,
-  [1407] = 16,
+  [1743] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(95), 1,
-      anon_sym_COMMA,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(137), 10,
       anon_sym_PIPE,
-    ACTIONS(109), 1,
-      sym_character,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(113), 1,
-      sym_quoted_text,
-    ACTIONS(115), 1,
-      sym_symbol_type,
-    STATE(164), 1,
-      sym__operands,
-    ACTIONS(91), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    ACTIONS(105), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(107), 2,
-      sym_local_reference,
-      sym_number,
-    STATE(33), 4,
-      sym__more_operands,
-      sym_modifier,
-      sym_named_argument,
-      aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
       anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(25), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [1474] = 14,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(95), 1,
-      anon_sym_COMMA,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(109), 1,
-      sym_character,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(163), 1,
-      sym_symbol_type,
-    ACTIONS(105), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
       sym_register,
-      sym_identifier,
-    ACTIONS(107), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(161), 3,
+      sym_identifier,
+    ACTIONS(135), 24,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
-    STATE(32), 4,
+      anon_sym_COMMA,
+      anon_sym_LBRACK,
+      anon_sym_LPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_character,
+      sym_string,
+      sym_symbol_type,
+  [1785] = 16,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(43), 1,
+      anon_sym_COMMA,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(57), 1,
+      sym_character,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(61), 1,
+      sym_quoted_text,
+    ACTIONS(63), 1,
+      sym_symbol_type,
+    STATE(250), 1,
+      sym__operands,
+    ACTIONS(39), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    ACTIONS(53), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(55), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(44), 4,
       sym__more_operands,
       sym_modifier,
       sym_named_argument,
       aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(25), 9,
+    STATE(37), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -8236,7 +9082,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [1536] = 14,
+  [1852] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(167), 1,
@@ -8263,7 +9109,7 @@ static const uint16_t ts_small_parse_table[] = {
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
-    STATE(32), 4,
+    STATE(41), 4,
       sym__more_operands,
       sym_modifier,
       sym_named_argument,
@@ -8274,7 +9120,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(25), 9,
+    STATE(37), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -8284,93 +9130,45 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [1598] = 14,
+  [1914] = 14,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(95), 1,
+    ACTIONS(43), 1,
       anon_sym_COMMA,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(109), 1,
+    ACTIONS(57), 1,
       sym_character,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(163), 1,
-      sym_symbol_type,
-    ACTIONS(105), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(107), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(197), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-    STATE(32), 4,
-      sym__more_operands,
-      sym_modifier,
-      sym_named_argument,
-      aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(25), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [1660] = 14,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(95), 1,
-      anon_sym_COMMA,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(109), 1,
-      sym_character,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
     ACTIONS(199), 1,
       sym_symbol_type,
-    ACTIONS(105), 2,
+    ACTIONS(53), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(107), 2,
+    ACTIONS(55), 2,
       sym_local_reference,
       sym_number,
     ACTIONS(197), 3,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
-    STATE(31), 4,
+    STATE(41), 4,
       sym__more_operands,
       sym_modifier,
       sym_named_argument,
       aux_sym__operands_repeat1,
-    ACTIONS(103), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(25), 9,
+    STATE(37), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -8380,75 +9178,134 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [1722] = 6,
+  [1976] = 14,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(33), 1,
-      sym_symbol_type,
-    ACTIONS(89), 1,
-      anon_sym_LPAREN,
-    ACTIONS(201), 1,
-      anon_sym_LBRACK,
-    ACTIONS(31), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(29), 20,
-      ts_builtin_sym_end,
-      sym__newline,
+    ACTIONS(43), 1,
       anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-  [1765] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(209), 1,
+    ACTIONS(57), 1,
       sym_character,
-    ACTIONS(205), 2,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(203), 1,
+      sym_symbol_type,
+    ACTIONS(53), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(207), 2,
+    ACTIONS(55), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(103), 5,
+    ACTIONS(201), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+    STATE(42), 4,
+      sym__more_operands,
+      sym_modifier,
+      sym_named_argument,
+      aux_sym__operands_repeat1,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    ACTIONS(203), 5,
+    STATE(37), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2038] = 14,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(43), 1,
+      anon_sym_COMMA,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(57), 1,
+      sym_character,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(199), 1,
+      sym_symbol_type,
+    ACTIONS(53), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(55), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(201), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+    STATE(41), 4,
+      sym__more_operands,
+      sym_modifier,
+      sym_named_argument,
+      aux_sym__operands_repeat1,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(37), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2100] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(211), 1,
+      sym_character,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(209), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    ACTIONS(205), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
       anon_sym_COMMA,
       sym_symbol_type,
-    STATE(20), 9,
+    STATE(14), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -8458,40 +9315,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [1817] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(211), 1,
-      sym_half,
-    ACTIONS(125), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(123), 20,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-  [1854] = 6,
+  [2152] = 6,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(213), 1,
@@ -8500,17 +9324,19 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LPAREN,
     ACTIONS(217), 1,
       sym_symbol_type,
-    ACTIONS(31), 6,
+    ACTIONS(35), 6,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_SLASH,
-    ACTIONS(29), 18,
-      ts_builtin_sym_end,
-      sym__newline,
+    ACTIONS(25), 19,
+      sym_unfinished,
       anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_PERCENT,
@@ -8525,877 +9351,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-      sym_identifier,
-  [1895] = 4,
+  [2194] = 6,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(219), 1,
-      sym_half,
-    ACTIONS(119), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(117), 20,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-  [1932] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
       anon_sym_LBRACK,
-    ACTIONS(225), 1,
+    ACTIONS(221), 1,
       anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(235), 1,
-      sym_character,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(233), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(221), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(52), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [1982] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
     ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(243), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(241), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(239), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(51), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [2032] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(57), 5,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-    ACTIONS(55), 16,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-  [2070] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(57), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(55), 15,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [2112] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(55), 7,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_PIPE_PIPE,
-  [2160] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(55), 8,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-  [2206] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(57), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(55), 13,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [2250] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(261), 1,
-      sym_half,
-    ACTIONS(125), 7,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_identifier,
-    ACTIONS(123), 17,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-  [2285] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(217), 1,
       sym_symbol_type,
-    ACTIONS(31), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(29), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2320] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(263), 1,
-      sym_half,
-    ACTIONS(119), 7,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-      sym_identifier,
-    ACTIONS(117), 17,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-  [2355] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(57), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(55), 13,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      sym_identifier,
-  [2395] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(277), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(279), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(275), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(283), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(273), 4,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      sym_identifier,
-    ACTIONS(281), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [2443] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(277), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(279), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(275), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(283), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(285), 4,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      sym_identifier,
-    ACTIONS(281), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [2491] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(37), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(35), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2523] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(53), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(51), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2555] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(57), 5,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-    ACTIONS(55), 14,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      sym_identifier,
-  [2591] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(57), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(55), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2623] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(279), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(275), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(283), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(55), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_PIPE_PIPE,
-      sym_identifier,
-    ACTIONS(281), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [2669] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(275), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(283), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(281), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-    ACTIONS(55), 6,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      sym_identifier,
-  [2713] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(269), 1,
-      anon_sym_CARET,
-    ACTIONS(271), 1,
-      anon_sym_SLASH,
-    ACTIONS(57), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(275), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(265), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(267), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(55), 11,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      sym_identifier,
-  [2755] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(61), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(59), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2787] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(287), 1,
-      anon_sym_RPAREN,
-    ACTIONS(295), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(293), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(78), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [2835] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(41), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(39), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2867] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(45), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(43), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2899] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(49), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(47), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [2931] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(27), 6,
+    ACTIONS(35), 6,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
@@ -9421,17 +9386,1177 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       sym_identifier,
-  [2963] = 3,
+  [2235] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(65), 6,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(239), 1,
+      sym_character,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(237), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(225), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(100), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2285] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(217), 1,
+      sym_symbol_type,
+    ACTIONS(35), 6,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_SLASH,
-    ACTIONS(63), 18,
+    ACTIONS(25), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2321] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(247), 1,
+      sym_character,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(245), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(243), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(96), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2371] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(249), 1,
+      sym_half,
+    ACTIONS(67), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(65), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2407] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(251), 1,
+      sym_half,
+    ACTIONS(73), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(71), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2443] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(257), 1,
+      sym_character,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(255), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(253), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(99), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2493] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(137), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 14,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [2534] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(271), 1,
+      anon_sym_RPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(281), 1,
+      sym_character,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(285), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(279), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(93), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [2585] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(33), 1,
+      anon_sym_LPAREN,
+    ACTIONS(37), 1,
+      sym_symbol_type,
+    ACTIONS(287), 1,
+      anon_sym_LBRACK,
+    ACTIONS(35), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(25), 16,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2624] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(83), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(81), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2657] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(85), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2690] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(85), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2723] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(91), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(89), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2756] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(95), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(93), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2789] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(99), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(97), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2822] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(103), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(101), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2855] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(133), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(131), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2888] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2921] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(137), 5,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+    ACTIONS(135), 15,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+  [2958] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [2991] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3024] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3057] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(289), 1,
+      anon_sym_RPAREN,
+    ACTIONS(293), 1,
+      sym_character,
+    ACTIONS(295), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(291), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(158), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [3108] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(135), 6,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_PIPE_PIPE,
+  [3155] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3188] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(135), 7,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+  [3233] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3266] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(137), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 12,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3309] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(141), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(139), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3342] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(145), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(143), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3375] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(67), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(65), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3408] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(151), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(149), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3441] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(79), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(77), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3474] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(155), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(153), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3507] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(73), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(71), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3540] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(159), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(157), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3573] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(223), 1,
+      sym_symbol_type,
+    ACTIONS(35), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(25), 18,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
@@ -9450,17 +10575,187 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       sym_identifier,
-  [2995] = 3,
+  [3608] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(69), 6,
+    ACTIONS(305), 1,
+      sym_half,
+    ACTIONS(67), 7,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_SLASH,
-    ACTIONS(67), 18,
+      sym_identifier,
+    ACTIONS(65), 17,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3643] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(307), 1,
+      sym_half,
+    ACTIONS(73), 7,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+      sym_identifier,
+    ACTIONS(71), 17,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3678] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(309), 1,
+      anon_sym_RPAREN,
+    ACTIONS(313), 1,
+      sym_character,
+    ACTIONS(315), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(311), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(151), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [3729] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(317), 1,
+      anon_sym_RPAREN,
+    ACTIONS(321), 1,
+      sym_character,
+    ACTIONS(323), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(319), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(155), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [3780] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 19,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [3813] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
@@ -9479,7 +10774,1804 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       sym_identifier,
-  [3027] = 3,
+  [3845] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(331), 1,
+      sym_character,
+    ACTIONS(333), 1,
+      sym_unfinished,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(329), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(187), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [3893] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(337), 1,
+      sym_character,
+    ACTIONS(339), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(335), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(133), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [3941] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(247), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(343), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [3993] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(349), 1,
+      sym_character,
+    ACTIONS(351), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(347), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(186), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4041] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(355), 1,
+      sym_character,
+    ACTIONS(357), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(353), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(9), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4089] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(367), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(369), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(373), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(359), 4,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      sym_identifier,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(371), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4137] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(379), 4,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4185] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(383), 1,
+      sym_character,
+    ACTIONS(385), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(381), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(198), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4233] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(367), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(369), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(373), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(387), 4,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      sym_identifier,
+    ACTIONS(371), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4281] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(367), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(369), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(373), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(389), 4,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      sym_identifier,
+    ACTIONS(371), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [4329] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(393), 1,
+      sym_character,
+    ACTIONS(395), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(391), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(179), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4377] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(399), 1,
+      sym_character,
+    ACTIONS(401), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(397), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(18), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4425] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(405), 1,
+      sym_character,
+    ACTIONS(407), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(403), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(20), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4473] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(411), 1,
+      sym_character,
+    ACTIONS(413), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(409), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(21), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4521] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(417), 1,
+      sym_character,
+    ACTIONS(419), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(415), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(23), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4569] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(423), 1,
+      sym_character,
+    ACTIONS(425), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(421), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(66), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4617] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(429), 1,
+      sym_character,
+    ACTIONS(431), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(427), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(54), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4665] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(435), 1,
+      sym_character,
+    ACTIONS(437), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(433), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(69), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4713] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(441), 1,
+      sym_character,
+    ACTIONS(443), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(439), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(71), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4761] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(83), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(81), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [4793] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(85), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [4825] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(87), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(85), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [4857] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(447), 1,
+      sym_character,
+    ACTIONS(449), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(445), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(121), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4905] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(453), 1,
+      sym_character,
+    ACTIONS(455), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(451), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(123), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [4953] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(459), 1,
+      sym_character,
+    ACTIONS(461), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(457), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(125), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5001] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(465), 1,
+      sym_character,
+    ACTIONS(467), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(463), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(127), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5049] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(471), 1,
+      sym_character,
+    ACTIONS(473), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(469), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(129), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5097] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(227), 1,
+      anon_sym_LBRACK,
+    ACTIONS(229), 1,
+      anon_sym_LPAREN,
+    ACTIONS(231), 1,
+      anon_sym_PIPE,
+    ACTIONS(241), 1,
+      sym_string,
+    ACTIONS(477), 1,
+      sym_character,
+    ACTIONS(479), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(475), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(131), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5145] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(103), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(101), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5177] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5209] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(137), 5,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+    ACTIONS(135), 14,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      sym_identifier,
+  [5245] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5277] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(137), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 13,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      sym_identifier,
+  [5317] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(355), 1,
+      sym_character,
+    ACTIONS(357), 1,
+      sym_unfinished,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(353), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(9), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5365] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5397] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5429] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(369), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(373), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_PIPE_PIPE,
+      sym_identifier,
+    ACTIONS(371), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [5475] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5507] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(373), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(371), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+    ACTIONS(135), 6,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      sym_identifier,
+  [5551] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(137), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(135), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5583] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(375), 1,
+      anon_sym_CARET,
+    ACTIONS(377), 1,
+      anon_sym_SLASH,
+    ACTIONS(137), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(363), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(361), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(365), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 11,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      sym_identifier,
+  [5625] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(145), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(143), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5657] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(241), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(481), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [5709] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(485), 1,
+      sym_character,
+    ACTIONS(487), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(483), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(73), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5757] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(91), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(89), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5789] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(491), 1,
+      sym_character,
+    ACTIONS(493), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(489), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(51), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(15), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [5837] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(99), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(97), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5869] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(133), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(131), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5901] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(141), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(139), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5933] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(67), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(65), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5965] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(151), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(149), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [5997] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(79), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(77), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [6029] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(155), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(153), 18,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [6061] = 3,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(73), 6,
@@ -9508,17 +12600,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       sym_identifier,
-  [3059] = 3,
+  [6093] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(77), 6,
+    ACTIONS(159), 6,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_LT,
       anon_sym_GT,
       anon_sym_AMP,
       anon_sym_SLASH,
-    ACTIONS(75), 18,
+    ACTIONS(157), 18,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
@@ -9537,63 +12629,34 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_LT,
       anon_sym_GT_GT,
       sym_identifier,
-  [3091] = 3,
+  [6125] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(81), 6,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_LT,
-      anon_sym_GT,
-      anon_sym_AMP,
-      anon_sym_SLASH,
-    ACTIONS(79), 18,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_PERCENT,
-      anon_sym_PIPE_PIPE,
-      anon_sym_AMP_AMP,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-      anon_sym_CARET,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-      sym_identifier,
-  [3123] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(267), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(269), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(273), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(283), 1,
       sym_string,
-    ACTIONS(297), 1,
-      anon_sym_RPAREN,
-    ACTIONS(301), 1,
+    ACTIONS(497), 1,
       sym_character,
-    ACTIONS(291), 2,
+    ACTIONS(499), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(299), 2,
+    ACTIONS(495), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(289), 5,
+    ACTIONS(275), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(92), 9,
+    STATE(75), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -9603,34 +12666,34 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [3171] = 11,
+  [6173] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
-    ACTIONS(303), 1,
-      anon_sym_RPAREN,
-    ACTIONS(307), 1,
+    ACTIONS(503), 1,
       sym_character,
-    ACTIONS(291), 2,
+    ACTIONS(505), 1,
+      sym_unfinished,
+    ACTIONS(207), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(305), 2,
+    ACTIONS(501), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(289), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(94), 9,
+    STATE(25), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -9640,449 +12703,28 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [3219] = 10,
+  [6221] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(267), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(269), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(273), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(283), 1,
       sym_string,
-    ACTIONS(311), 1,
+    ACTIONS(509), 1,
       sym_character,
-    ACTIONS(291), 2,
+    ACTIONS(511), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(309), 2,
+    ACTIONS(507), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(130), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3264] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(315), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(313), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(4), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3309] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(319), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(317), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(126), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3354] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(323), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(321), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(122), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3399] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(327), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(325), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(86), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3444] = 13,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(331), 1,
-      anon_sym_RPAREN,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    STATE(159), 1,
-      aux_sym_list_repeat1,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [3495] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(337), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(335), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(120), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3540] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(341), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(339), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(55), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3585] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(345), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(343), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(50), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3630] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(349), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(347), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(56), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3675] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(353), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(351), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(57), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3720] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(357), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(355), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(58), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3765] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(361), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(359), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
+    ACTIONS(275), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
@@ -10098,64 +12740,67 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [3810] = 13,
+  [6269] = 13,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
+    ACTIONS(263), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
+    ACTIONS(341), 1,
       anon_sym_COMMA,
-    ACTIONS(333), 1,
+    ACTIONS(345), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(363), 1,
-      anon_sym_RBRACK,
-    STATE(156), 1,
+    STATE(231), 1,
       aux_sym_list_repeat1,
-    ACTIONS(253), 2,
+    ACTIONS(297), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(303), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(513), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+    ACTIONS(259), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(261), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(301), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [3861] = 10,
+  [6321] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
-    ACTIONS(367), 1,
+    ACTIONS(333), 1,
+      sym_unfinished,
+    ACTIONS(517), 1,
       sym_character,
-    ACTIONS(205), 2,
+    ACTIONS(207), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(365), 2,
+    ACTIONS(515), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(103), 5,
+    ACTIONS(51), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
@@ -10171,134 +12816,926 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [3906] = 10,
+  [6369] = 13,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(315), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(313), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(4), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3951] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(223), 1,
-      anon_sym_LBRACK,
-    ACTIONS(225), 1,
-      anon_sym_LPAREN,
-    ACTIONS(227), 1,
-      anon_sym_PIPE,
-    ACTIONS(237), 1,
-      sym_string,
-    ACTIONS(371), 1,
-      sym_character,
-    ACTIONS(231), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(369), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(229), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(53), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [3996] = 13,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
+    ACTIONS(263), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
+    ACTIONS(341), 1,
       anon_sym_COMMA,
-    ACTIONS(333), 1,
+    ACTIONS(345), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(373), 1,
-      anon_sym_RBRACK,
-    STATE(158), 1,
+    STATE(233), 1,
       aux_sym_list_repeat1,
-    ACTIONS(253), 2,
+    ACTIONS(297), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(303), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(519), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(261), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(301), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [4047] = 10,
+  [6421] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(227), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(229), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(231), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(241), 1,
       sym_string,
-    ACTIONS(377), 1,
+    ACTIONS(523), 1,
       sym_character,
-    ACTIONS(205), 2,
+    ACTIONS(525), 1,
+      sym_unfinished,
+    ACTIONS(235), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(375), 2,
+    ACTIONS(521), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(103), 5,
+    ACTIONS(233), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(112), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6469] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(237), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(527), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [6521] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(531), 1,
+      sym_character,
+    ACTIONS(533), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(529), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(97), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6569] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(239), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(535), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [6621] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(245), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(537), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [6673] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(541), 1,
+      sym_character,
+    ACTIONS(543), 1,
+      sym_unfinished,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(539), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(188), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6721] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    STATE(243), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(545), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [6773] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(549), 1,
+      sym_character,
+    ACTIONS(551), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(547), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(149), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6821] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(555), 1,
+      sym_character,
+    ACTIONS(557), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(553), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(191), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6869] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(561), 1,
+      sym_character,
+    ACTIONS(563), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(559), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(185), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6917] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(567), 1,
+      sym_character,
+    ACTIONS(569), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(565), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(192), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [6965] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(573), 1,
+      sym_character,
+    ACTIONS(575), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(571), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(153), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7013] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(579), 1,
+      sym_character,
+    ACTIONS(581), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(577), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(193), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7061] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(585), 1,
+      sym_character,
+    ACTIONS(587), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(583), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(182), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7109] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(591), 1,
+      sym_character,
+    ACTIONS(593), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(589), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(194), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7157] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(597), 1,
+      sym_character,
+    ACTIONS(599), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(595), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(156), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7205] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(603), 1,
+      sym_character,
+    ACTIONS(605), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(601), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(195), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7253] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(609), 1,
+      sym_character,
+    ACTIONS(611), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(607), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(181), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7301] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(615), 1,
+      sym_character,
+    ACTIONS(617), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(613), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(189), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7349] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(621), 1,
+      sym_character,
+    ACTIONS(623), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(619), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(183), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7397] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(267), 1,
+      anon_sym_LBRACK,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+    ACTIONS(273), 1,
+      anon_sym_PIPE,
+    ACTIONS(283), 1,
+      sym_string,
+    ACTIONS(627), 1,
+      sym_character,
+    ACTIONS(629), 1,
+      sym_unfinished,
+    ACTIONS(277), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(625), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(275), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(196), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7445] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(401), 1,
+      sym_unfinished,
+    ACTIONS(633), 1,
+      sym_character,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(631), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(197), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7493] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(407), 1,
+      sym_unfinished,
+    ACTIONS(637), 1,
+      sym_character,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(635), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
+    STATE(199), 9,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+      sym_absolute_value,
+      sym_unary_expression,
+      sym_binary_expression,
+  [7541] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(45), 1,
+      anon_sym_LBRACK,
+    ACTIONS(47), 1,
+      anon_sym_LPAREN,
+    ACTIONS(49), 1,
+      anon_sym_PIPE,
+    ACTIONS(59), 1,
+      sym_string,
+    ACTIONS(411), 1,
+      sym_character,
+    ACTIONS(413), 1,
+      sym_unfinished,
+    ACTIONS(327), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(409), 2,
+      sym_local_reference,
+      sym_number,
+    ACTIONS(325), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
@@ -10314,426 +13751,34 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [4092] = 13,
+  [7589] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(379), 1,
-      anon_sym_RPAREN,
-    STATE(160), 1,
-      aux_sym_list_repeat1,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4143] = 13,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(381), 1,
-      anon_sym_RBRACK,
-    STATE(162), 1,
-      aux_sym_list_repeat1,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4194] = 13,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(383), 1,
-      anon_sym_RPAREN,
-    STATE(161), 1,
-      aux_sym_list_repeat1,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [4245] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(387), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(385), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(90), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4290] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(391), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(389), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(128), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4335] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(395), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(393), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(121), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4380] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(399), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(397), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(125), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4425] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(403), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(401), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(93), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4470] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(407), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(405), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(127), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4515] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(411), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(409), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(123), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4560] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(415), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(413), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(129), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4605] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
     ACTIONS(419), 1,
+      sym_unfinished,
+    ACTIONS(641), 1,
       sym_character,
-    ACTIONS(291), 2,
+    ACTIONS(327), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(417), 2,
+    ACTIONS(639), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(289), 5,
+    ACTIONS(325), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(118), 9,
+    STATE(200), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -10743,32 +13788,34 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [4650] = 10,
+  [7637] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
+    ACTIONS(45), 1,
       anon_sym_LBRACK,
-    ACTIONS(99), 1,
+    ACTIONS(47), 1,
       anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(49), 1,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
+    ACTIONS(59), 1,
       sym_string,
-    ACTIONS(423), 1,
+    ACTIONS(505), 1,
+      sym_unfinished,
+    ACTIONS(645), 1,
       sym_character,
-    ACTIONS(291), 2,
+    ACTIONS(327), 2,
       sym_register,
       sym_identifier,
-    ACTIONS(421), 2,
+    ACTIONS(643), 2,
       sym_local_reference,
       sym_number,
-    ACTIONS(289), 5,
+    ACTIONS(325), 5,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PERCENT,
-    STATE(124), 9,
+    STATE(201), 9,
       sym__primary,
       sym_register_range,
       sym_list,
@@ -10778,499 +13825,422 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute_value,
       sym_unary_expression,
       sym_binary_expression,
-  [4695] = 10,
+  [7685] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
+    ACTIONS(95), 6,
       anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(427), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(425), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
       anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(23), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4740] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(431), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(429), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(42), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4785] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(435), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(433), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(43), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4830] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(439), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(437), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(9), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4875] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(443), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(441), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(44), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4920] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(447), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(445), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(45), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [4965] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(451), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(449), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(46), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5010] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(455), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(453), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(24), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5055] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(439), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(437), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(9), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5100] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(459), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(457), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(22), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5145] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(463), 1,
-      sym_character,
-    ACTIONS(291), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(461), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(289), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(116), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5190] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(465), 3,
+      anon_sym_SLASH,
+    ACTIONS(93), 18,
+      ts_builtin_sym_end,
+      sym__newline,
       anon_sym_COMMA,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-    ACTIONS(245), 4,
+      anon_sym_DASH,
+      anon_sym_PLUS,
       anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5237] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(97), 1,
-      anon_sym_LBRACK,
-    ACTIONS(99), 1,
-      anon_sym_LPAREN,
-    ACTIONS(101), 1,
-      anon_sym_PIPE,
-    ACTIONS(111), 1,
-      sym_string,
-    ACTIONS(469), 1,
-      sym_character,
-    ACTIONS(205), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(467), 2,
-      sym_local_reference,
-      sym_number,
-    ACTIONS(103), 5,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PERCENT,
-    STATE(26), 9,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-      sym_absolute_value,
-      sym_unary_expression,
-      sym_binary_expression,
-  [5282] = 12,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+      sym_identifier,
+  [7717] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
+    ACTIONS(345), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(471), 1,
+    ACTIONS(647), 1,
       anon_sym_COLON,
-    ACTIONS(473), 1,
+    ACTIONS(649), 1,
       anon_sym_RBRACK,
-    ACTIONS(253), 2,
+    ACTIONS(651), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(303), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(259), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(261), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(301), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5330] = 15,
+  [7768] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(653), 1,
+      sym_half,
+    ACTIONS(67), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(65), 16,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [7801] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(655), 1,
+      anon_sym_COLON,
+    ACTIONS(657), 1,
+      anon_sym_RBRACK,
+    ACTIONS(659), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [7852] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(661), 1,
+      anon_sym_COLON,
+    ACTIONS(663), 1,
+      anon_sym_RBRACK,
+    ACTIONS(665), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [7903] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(667), 1,
+      anon_sym_COLON,
+    ACTIONS(669), 1,
+      anon_sym_RBRACK,
+    ACTIONS(671), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [7954] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(673), 1,
+      sym_half,
+    ACTIONS(73), 6,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+      anon_sym_SLASH,
+    ACTIONS(71), 16,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PERCENT,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+      anon_sym_CARET,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+  [7987] = 13,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(651), 1,
+      sym_unfinished,
+    ACTIONS(675), 1,
+      anon_sym_COLON,
+    ACTIONS(677), 1,
+      anon_sym_RBRACK,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8038] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(679), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8084] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(687), 1,
+      anon_sym_CARET,
+    ACTIONS(689), 1,
+      anon_sym_SLASH,
+    ACTIONS(137), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(683), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(681), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(685), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(135), 9,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8124] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(687), 1,
+      anon_sym_CARET,
+    ACTIONS(689), 1,
+      anon_sym_SLASH,
+    ACTIONS(693), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(695), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(683), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(691), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    ACTIONS(699), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(681), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(685), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(697), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8170] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(701), 1,
+      anon_sym_RBRACK,
+    ACTIONS(703), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8218] = 15,
     ACTIONS(9), 1,
       sym_label,
     ACTIONS(11), 1,
@@ -11285,422 +14255,417 @@ static const uint16_t ts_small_parse_table[] = {
       sym__dotted,
     ACTIONS(23), 1,
       sym_comment,
-    ACTIONS(475), 1,
+    ACTIONS(705), 1,
       ts_builtin_sym_end,
-    ACTIONS(477), 1,
+    ACTIONS(707), 1,
       sym__newline,
-    STATE(157), 1,
+    STATE(257), 1,
       sym_instruction,
-    STATE(197), 1,
+    STATE(304), 1,
       sym__unended_block,
-    STATE(132), 2,
+    STATE(203), 2,
       sym__line,
       aux_sym_source_file_repeat1,
-    STATE(144), 2,
+    STATE(221), 2,
       sym_block,
       aux_sym_source_file_repeat2,
-    ACTIONS(479), 3,
-      sym_listing_header,
+    ACTIONS(709), 3,
+      sym_listing_remark,
       sym_preprocessor_line,
       sym__hash_comment,
-    STATE(178), 5,
+    STATE(268), 5,
       sym_dual_instruction,
       sym_directive,
       sym_assignment,
       sym_macro_header,
       sym_metadata,
-  [5384] = 11,
+  [8272] = 11,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
+    ACTIONS(263), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
+    ACTIONS(345), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(253), 2,
+    ACTIONS(297), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(303), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(481), 2,
+    ACTIONS(711), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8318] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(713), 1,
+      anon_sym_RBRACK,
+    ACTIONS(715), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8366] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(717), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8412] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(719), 1,
+      anon_sym_RBRACK,
+    ACTIONS(721), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8460] = 11,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(723), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8506] = 12,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(263), 1,
+      anon_sym_CARET,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
+      anon_sym_AMP_AMP,
+    ACTIONS(345), 1,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(725), 1,
+      anon_sym_RBRACK,
+    ACTIONS(727), 1,
+      sym_unfinished,
+    ACTIONS(297), 2,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+    ACTIONS(303), 2,
+      anon_sym_LT,
+      anon_sym_GT,
+    ACTIONS(259), 3,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_AMP,
+    ACTIONS(261), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(301), 5,
+      anon_sym_EQ_EQ,
+      anon_sym_BANG_EQ,
+      anon_sym_LT_GT,
+      anon_sym_LT_EQ,
+      anon_sym_GT_EQ,
+  [8554] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(689), 1,
+      anon_sym_SLASH,
+    ACTIONS(685), 4,
+      anon_sym_PERCENT,
+      anon_sym_STAR,
+      anon_sym_LT_LT,
+      anon_sym_GT_GT,
+    ACTIONS(137), 5,
+      anon_sym_PIPE,
+      anon_sym_BANG,
+      anon_sym_LT,
+      anon_sym_GT,
+      anon_sym_AMP,
+    ACTIONS(135), 12,
       ts_builtin_sym_end,
       sym__newline,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5430] = 12,
+      anon_sym_CARET,
+  [8588] = 12,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
+    ACTIONS(263), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
+    ACTIONS(265), 1,
+      anon_sym_SLASH,
+    ACTIONS(299), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
+    ACTIONS(345), 1,
       anon_sym_PIPE_PIPE,
-    ACTIONS(483), 1,
-      anon_sym_COLON,
-    ACTIONS(485), 1,
+    ACTIONS(715), 1,
+      sym_unfinished,
+    ACTIONS(729), 1,
       anon_sym_RBRACK,
-    ACTIONS(253), 2,
+    ACTIONS(297), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(303), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(259), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(261), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(301), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5478] = 12,
+  [8636] = 7,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
+    ACTIONS(687), 1,
       anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(487), 1,
-      anon_sym_COLON,
-    ACTIONS(489), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5526] = 12,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
+    ACTIONS(689), 1,
       anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(491), 1,
-      anon_sym_COLON,
-    ACTIONS(493), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(137), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(681), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(685), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(135), 11,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5574] = 11,
+  [8674] = 10,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
+    ACTIONS(687), 1,
+      anon_sym_CARET,
+    ACTIONS(689), 1,
       anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
+    ACTIONS(695), 1,
       anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(495), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
+    ACTIONS(683), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(699), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(135), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_PIPE_PIPE,
+    ACTIONS(681), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(685), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(697), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5619] = 11,
+  [8718] = 9,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
+    ACTIONS(687), 1,
+      anon_sym_CARET,
+    ACTIONS(689), 1,
       anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(497), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
+    ACTIONS(683), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-    ACTIONS(259), 2,
+    ACTIONS(699), 2,
       anon_sym_LT,
       anon_sym_GT,
-    ACTIONS(249), 3,
+    ACTIONS(681), 3,
       anon_sym_PIPE,
       anon_sym_BANG,
       anon_sym_AMP,
-    ACTIONS(245), 4,
+    ACTIONS(135), 4,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_PIPE_PIPE,
+      anon_sym_AMP_AMP,
+    ACTIONS(685), 4,
       anon_sym_PERCENT,
       anon_sym_STAR,
       anon_sym_LT_LT,
       anon_sym_GT_GT,
-    ACTIONS(257), 5,
+    ACTIONS(697), 5,
       anon_sym_EQ_EQ,
       anon_sym_BANG_EQ,
       anon_sym_LT_GT,
       anon_sym_LT_EQ,
       anon_sym_GT_EQ,
-  [5664] = 11,
+  [8760] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(499), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5709] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(501), 1,
-      anon_sym_RPAREN,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5754] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(503), 1,
-      anon_sym_RPAREN,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5799] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(505), 1,
-      anon_sym_RBRACK,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5844] = 11,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(247), 1,
-      anon_sym_SLASH,
-    ACTIONS(251), 1,
-      anon_sym_CARET,
-    ACTIONS(255), 1,
-      anon_sym_AMP_AMP,
-    ACTIONS(333), 1,
-      anon_sym_PIPE_PIPE,
-    ACTIONS(507), 1,
-      anon_sym_RPAREN,
-    ACTIONS(253), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(259), 2,
-      anon_sym_LT,
-      anon_sym_GT,
-    ACTIONS(249), 3,
-      anon_sym_PIPE,
-      anon_sym_BANG,
-      anon_sym_AMP,
-    ACTIONS(245), 4,
-      anon_sym_PERCENT,
-      anon_sym_STAR,
-      anon_sym_LT_LT,
-      anon_sym_GT_GT,
-    ACTIONS(257), 5,
-      anon_sym_EQ_EQ,
-      anon_sym_BANG_EQ,
-      anon_sym_LT_GT,
-      anon_sym_LT_EQ,
-      anon_sym_GT_EQ,
-  [5889] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(509), 1,
+    ACTIONS(731), 1,
       sym_quoted_text,
-    ACTIONS(157), 4,
+    ACTIONS(163), 4,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(155), 15,
+    ACTIONS(161), 15,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -11716,40 +14681,40 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [5919] = 12,
+  [8790] = 12,
     ACTIONS(23), 1,
       sym_comment,
-    ACTIONS(513), 1,
+    ACTIONS(735), 1,
       sym__newline,
-    ACTIONS(516), 1,
+    ACTIONS(738), 1,
       sym_label,
-    ACTIONS(521), 1,
+    ACTIONS(743), 1,
       sym__macro_keyword,
-    ACTIONS(524), 1,
+    ACTIONS(746), 1,
       sym__metadata_start,
-    ACTIONS(527), 1,
+    ACTIONS(749), 1,
       sym__word,
-    ACTIONS(530), 1,
+    ACTIONS(752), 1,
       sym__dotted,
-    STATE(177), 1,
+    STATE(288), 1,
       sym_instruction,
-    ACTIONS(511), 2,
+    ACTIONS(733), 2,
       ts_builtin_sym_end,
       sym_listing_label,
-    STATE(132), 2,
+    STATE(203), 2,
       sym__line,
       aux_sym_source_file_repeat1,
-    ACTIONS(518), 3,
-      sym_listing_header,
+    ACTIONS(740), 3,
+      sym_listing_remark,
       sym_preprocessor_line,
       sym__hash_comment,
-    STATE(187), 5,
+    STATE(303), 5,
       sym_dual_instruction,
       sym_directive,
       sym_assignment,
       sym_macro_header,
       sym_metadata,
-  [5964] = 12,
+  [8835] = 12,
     ACTIONS(15), 1,
       sym__macro_keyword,
     ACTIONS(17), 1,
@@ -11760,37 +14725,70 @@ static const uint16_t ts_small_parse_table[] = {
       sym__dotted,
     ACTIONS(23), 1,
       sym_comment,
-    ACTIONS(477), 1,
+    ACTIONS(757), 1,
       sym__newline,
-    ACTIONS(535), 1,
+    ACTIONS(759), 1,
       sym_label,
-    STATE(165), 1,
+    STATE(254), 1,
       sym_instruction,
-    ACTIONS(533), 2,
+    ACTIONS(755), 2,
       ts_builtin_sym_end,
       sym_listing_label,
-    STATE(132), 2,
+    STATE(209), 2,
       sym__line,
       aux_sym_source_file_repeat1,
-    ACTIONS(537), 3,
-      sym_listing_header,
+    ACTIONS(761), 3,
+      sym_listing_remark,
       sym_preprocessor_line,
       sym__hash_comment,
-    STATE(170), 5,
+    STATE(276), 5,
       sym_dual_instruction,
       sym_directive,
       sym_assignment,
       sym_macro_header,
       sym_metadata,
-  [6009] = 3,
+  [8880] = 12,
+    ACTIONS(15), 1,
+      sym__macro_keyword,
+    ACTIONS(17), 1,
+      sym__metadata_start,
+    ACTIONS(19), 1,
+      sym__word,
+    ACTIONS(21), 1,
+      sym__dotted,
+    ACTIONS(23), 1,
+      sym_comment,
+    ACTIONS(707), 1,
+      sym__newline,
+    ACTIONS(765), 1,
+      sym_label,
+    STATE(288), 1,
+      sym_instruction,
+    ACTIONS(763), 2,
+      ts_builtin_sym_end,
+      sym_listing_label,
+    STATE(203), 2,
+      sym__line,
+      aux_sym_source_file_repeat1,
+    ACTIONS(767), 3,
+      sym_listing_remark,
+      sym_preprocessor_line,
+      sym__hash_comment,
+    STATE(303), 5,
+      sym_dual_instruction,
+      sym_directive,
+      sym_assignment,
+      sym_macro_header,
+      sym_metadata,
+  [8925] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(541), 4,
+    ACTIONS(129), 4,
       sym_register,
       sym_local_reference,
       sym_number,
       sym_identifier,
-    ACTIONS(539), 15,
+    ACTIONS(127), 15,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COLON_COLON,
@@ -11806,7 +14804,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_character,
       sym_string,
       sym_symbol_type,
-  [6036] = 12,
+  [8952] = 12,
     ACTIONS(15), 1,
       sym__macro_keyword,
     ACTIONS(17), 1,
@@ -11817,844 +14815,1291 @@ static const uint16_t ts_small_parse_table[] = {
       sym__dotted,
     ACTIONS(23), 1,
       sym_comment,
-    ACTIONS(477), 1,
-      sym__newline,
-    ACTIONS(535), 1,
+    ACTIONS(759), 1,
       sym_label,
-    STATE(177), 1,
+    ACTIONS(769), 1,
+      sym__newline,
+    STATE(288), 1,
       sym_instruction,
-    ACTIONS(533), 2,
+    ACTIONS(755), 2,
       ts_builtin_sym_end,
       sym_listing_label,
-    STATE(132), 2,
+    STATE(205), 2,
       sym__line,
       aux_sym_source_file_repeat1,
-    ACTIONS(543), 3,
-      sym_listing_header,
+    ACTIONS(767), 3,
+      sym_listing_remark,
       sym_preprocessor_line,
       sym__hash_comment,
-    STATE(187), 5,
+    STATE(303), 5,
       sym_dual_instruction,
       sym_directive,
       sym_assignment,
       sym_macro_header,
       sym_metadata,
-  [6081] = 12,
-    ACTIONS(15), 1,
-      sym__macro_keyword,
-    ACTIONS(17), 1,
-      sym__metadata_start,
-    ACTIONS(19), 1,
-      sym__word,
-    ACTIONS(21), 1,
-      sym__dotted,
-    ACTIONS(23), 1,
-      sym_comment,
-    ACTIONS(547), 1,
-      sym__newline,
-    ACTIONS(549), 1,
-      sym_label,
-    STATE(166), 1,
-      sym_instruction,
-    ACTIONS(545), 2,
-      ts_builtin_sym_end,
-      sym_listing_label,
-    STATE(133), 2,
-      sym__line,
-      aux_sym_source_file_repeat1,
-    ACTIONS(551), 3,
-      sym_listing_header,
-      sym_preprocessor_line,
-      sym__hash_comment,
-    STATE(172), 5,
-      sym_dual_instruction,
-      sym_directive,
-      sym_assignment,
-      sym_macro_header,
-      sym_metadata,
-  [6126] = 12,
-    ACTIONS(15), 1,
-      sym__macro_keyword,
-    ACTIONS(17), 1,
-      sym__metadata_start,
-    ACTIONS(19), 1,
-      sym__word,
-    ACTIONS(21), 1,
-      sym__dotted,
-    ACTIONS(23), 1,
-      sym_comment,
-    ACTIONS(549), 1,
-      sym_label,
-    ACTIONS(553), 1,
-      sym__newline,
-    STATE(177), 1,
-      sym_instruction,
-    ACTIONS(545), 2,
-      ts_builtin_sym_end,
-      sym_listing_label,
-    STATE(135), 2,
-      sym__line,
-      aux_sym_source_file_repeat1,
-    ACTIONS(543), 3,
-      sym_listing_header,
-      sym_preprocessor_line,
-      sym__hash_comment,
-    STATE(187), 5,
-      sym_dual_instruction,
-      sym_directive,
-      sym_assignment,
-      sym_macro_header,
-      sym_metadata,
-  [6171] = 9,
+  [8997] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(555), 1,
+    ACTIONS(773), 4,
+      sym_register,
+      sym_local_reference,
+      sym_number,
+      sym_identifier,
+    ACTIONS(771), 15,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COLON_COLON,
+      anon_sym_COMMA,
       anon_sym_LBRACK,
-    ACTIONS(557), 1,
       anon_sym_LPAREN,
-    ACTIONS(559), 1,
+      anon_sym_PIPE,
       anon_sym_DASH,
-    ACTIONS(565), 1,
+      anon_sym_PLUS,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PERCENT,
       sym_character,
-    ACTIONS(567), 1,
       sym_string,
-    ACTIONS(561), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(563), 2,
-      sym_local_reference,
-      sym_number,
-    STATE(192), 6,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-  [6206] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(555), 1,
-      anon_sym_LBRACK,
-    ACTIONS(557), 1,
-      anon_sym_LPAREN,
-    ACTIONS(567), 1,
-      sym_string,
-    ACTIONS(569), 1,
-      anon_sym_DASH,
-    ACTIONS(573), 1,
-      sym_character,
-    ACTIONS(561), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(571), 2,
-      sym_local_reference,
-      sym_number,
-    STATE(181), 6,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-  [6241] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(555), 1,
-      anon_sym_LBRACK,
-    ACTIONS(557), 1,
-      anon_sym_LPAREN,
-    ACTIONS(567), 1,
-      sym_string,
-    ACTIONS(577), 1,
-      sym_character,
-    ACTIONS(561), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(575), 2,
-      sym_local_reference,
-      sym_number,
-    STATE(198), 6,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-  [6273] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(555), 1,
-      anon_sym_LBRACK,
-    ACTIONS(557), 1,
-      anon_sym_LPAREN,
-    ACTIONS(567), 1,
-      sym_string,
-    ACTIONS(581), 1,
-      sym_character,
-    ACTIONS(561), 2,
-      sym_register,
-      sym_identifier,
-    ACTIONS(579), 2,
-      sym_local_reference,
-      sym_number,
-    STATE(193), 6,
-      sym__primary,
-      sym_register_range,
-      sym_list,
-      sym_call,
-      sym_relocation,
-      sym_parenthesized_expression,
-  [6305] = 3,
+      sym_symbol_type,
+  [9024] = 12,
+    ACTIONS(15), 1,
+      sym__macro_keyword,
+    ACTIONS(17), 1,
+      sym__metadata_start,
+    ACTIONS(19), 1,
+      sym__word,
+    ACTIONS(21), 1,
+      sym__dotted,
     ACTIONS(23), 1,
       sym_comment,
-    ACTIONS(583), 3,
+    ACTIONS(707), 1,
+      sym__newline,
+    ACTIONS(765), 1,
+      sym_label,
+    STATE(259), 1,
+      sym_instruction,
+    ACTIONS(763), 2,
+      ts_builtin_sym_end,
+      sym_listing_label,
+    STATE(203), 2,
+      sym__line,
+      aux_sym_source_file_repeat1,
+    ACTIONS(775), 3,
+      sym_listing_remark,
+      sym_preprocessor_line,
+      sym__hash_comment,
+    STATE(290), 5,
+      sym_dual_instruction,
+      sym_directive,
+      sym_assignment,
+      sym_macro_header,
+      sym_metadata,
+  [9069] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(781), 1,
+      anon_sym_DASH,
+    ACTIONS(787), 1,
+      sym_character,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(791), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(785), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(269), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9107] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(793), 1,
+      anon_sym_DASH,
+    ACTIONS(797), 1,
+      sym_character,
+    ACTIONS(799), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(795), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(282), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9145] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(801), 1,
+      anon_sym_DASH,
+    ACTIONS(805), 1,
+      sym_character,
+    ACTIONS(807), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(803), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(286), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9183] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(811), 1,
+      sym_character,
+    ACTIONS(813), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(809), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(265), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9218] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(817), 1,
+      sym_character,
+    ACTIONS(819), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(815), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(281), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9253] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(777), 1,
+      anon_sym_LBRACK,
+    ACTIONS(779), 1,
+      anon_sym_LPAREN,
+    ACTIONS(789), 1,
+      sym_string,
+    ACTIONS(823), 1,
+      sym_character,
+    ACTIONS(825), 1,
+      sym_unfinished,
+    ACTIONS(783), 2,
+      sym_register,
+      sym_identifier,
+    ACTIONS(821), 2,
+      sym_local_reference,
+      sym_number,
+    STATE(287), 6,
+      sym__primary,
+      sym_register_range,
+      sym_list,
+      sym_call,
+      sym_relocation,
+      sym_parenthesized_expression,
+  [9288] = 3,
+    ACTIONS(23), 1,
+      sym_comment,
+    ACTIONS(827), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym_listing_label,
-    ACTIONS(585), 8,
+    ACTIONS(829), 8,
       sym_label,
-      sym_listing_header,
+      sym_listing_remark,
       sym__macro_keyword,
       sym__metadata_start,
       sym__word,
       sym__dotted,
       sym_preprocessor_line,
       sym__hash_comment,
-  [6324] = 4,
+  [9307] = 5,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(589), 1,
+    ACTIONS(705), 1,
+      ts_builtin_sym_end,
+    STATE(304), 1,
+      sym__unended_block,
+    ACTIONS(11), 2,
+      sym_label,
+      sym_listing_label,
+    STATE(223), 2,
+      sym_block,
+      aux_sym_source_file_repeat2,
+  [9325] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(833), 1,
       anon_sym_EQ,
-    ACTIONS(591), 1,
+    ACTIONS(835), 1,
       anon_sym_COLON,
-    ACTIONS(587), 4,
+    ACTIONS(831), 4,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
       sym_identifier,
-  [6340] = 5,
+  [9341] = 5,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(593), 1,
+    ACTIONS(839), 1,
+      anon_sym_COMMA,
+    ACTIONS(841), 1,
+      sym_identifier,
+    ACTIONS(837), 2,
       ts_builtin_sym_end,
-    STATE(191), 1,
+      sym__newline,
+    STATE(220), 2,
+      sym_parameter,
+      aux_sym_macro_header_repeat1,
+  [9359] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(845), 1,
+      anon_sym_COMMA,
+    ACTIONS(848), 1,
+      sym_identifier,
+    ACTIONS(843), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(220), 2,
+      sym_parameter,
+      aux_sym_macro_header_repeat1,
+  [9377] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(851), 1,
+      ts_builtin_sym_end,
+    STATE(305), 1,
       sym__unended_block,
     ACTIONS(11), 2,
       sym_label,
       sym_listing_label,
-    STATE(149), 2,
+    STATE(223), 2,
       sym_block,
       aux_sym_source_file_repeat2,
-  [6358] = 5,
+  [9395] = 5,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(597), 1,
-      anon_sym_COMMA,
-    ACTIONS(599), 1,
+    ACTIONS(841), 1,
       sym_identifier,
-    ACTIONS(595), 2,
+    ACTIONS(855), 1,
+      anon_sym_COMMA,
+    ACTIONS(853), 2,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(148), 2,
+    STATE(219), 2,
       sym_parameter,
       aux_sym_macro_header_repeat1,
-  [6376] = 5,
+  [9413] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(599), 1,
-      sym_identifier,
-    ACTIONS(603), 1,
-      anon_sym_COMMA,
-    ACTIONS(601), 2,
+    ACTIONS(857), 1,
       ts_builtin_sym_end,
-      sym__newline,
-    STATE(145), 2,
-      sym_parameter,
-      aux_sym_macro_header_repeat1,
-  [6394] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(475), 1,
-      ts_builtin_sym_end,
-    STATE(197), 1,
-      sym__unended_block,
-    ACTIONS(11), 2,
+    ACTIONS(859), 2,
       sym_label,
       sym_listing_label,
-    STATE(149), 2,
+    STATE(223), 2,
       sym_block,
       aux_sym_source_file_repeat2,
-  [6412] = 5,
+  [9428] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(607), 1,
-      anon_sym_COMMA,
-    ACTIONS(610), 1,
-      sym_identifier,
-    ACTIONS(605), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(148), 2,
-      sym_parameter,
-      aux_sym_macro_header_repeat1,
-  [6430] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(613), 1,
-      ts_builtin_sym_end,
-    ACTIONS(615), 2,
-      sym_label,
-      sym_listing_label,
-    STATE(149), 2,
-      sym_block,
-      aux_sym_source_file_repeat2,
-  [6445] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(620), 1,
+    ACTIONS(864), 1,
       anon_sym_EQ,
-    ACTIONS(618), 4,
+    ACTIONS(862), 4,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
       sym_identifier,
-  [6458] = 4,
-    ACTIONS(23), 1,
-      sym_comment,
-    ACTIONS(625), 1,
-      sym__metadata_end,
-    STATE(151), 1,
-      aux_sym_metadata_repeat1,
-    ACTIONS(622), 2,
-      sym__newline,
-      sym_metadata_text,
-  [6472] = 4,
-    ACTIONS(23), 1,
-      sym_comment,
-    ACTIONS(629), 1,
-      sym__metadata_end,
-    STATE(151), 1,
-      aux_sym_metadata_repeat1,
-    ACTIONS(627), 2,
-      sym__newline,
-      sym_metadata_text,
-  [6486] = 4,
+  [9441] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(631), 1,
+    ACTIONS(868), 1,
+      anon_sym_EQ,
+    ACTIONS(866), 4,
+      ts_builtin_sym_end,
+      sym__newline,
       anon_sym_COMMA,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-    ACTIONS(465), 2,
-      anon_sym_RBRACK,
-      anon_sym_RPAREN,
-  [6500] = 4,
-    ACTIONS(23), 1,
-      sym_comment,
-    ACTIONS(636), 1,
-      sym__metadata_end,
-    STATE(152), 1,
-      aux_sym_metadata_repeat1,
-    ACTIONS(634), 2,
-      sym__newline,
-      sym_metadata_text,
-  [6514] = 5,
+      sym_identifier,
+  [9454] = 5,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(29), 1,
-      anon_sym_PIPE,
-    ACTIONS(638), 1,
+    ACTIONS(870), 1,
       anon_sym_LBRACK,
-    ACTIONS(640), 1,
+    ACTIONS(872), 1,
       anon_sym_LPAREN,
-    ACTIONS(642), 1,
+    ACTIONS(874), 1,
       sym_symbol_type,
-  [6530] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(644), 1,
-      anon_sym_RBRACK,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6543] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(593), 1,
-      ts_builtin_sym_end,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(648), 1,
-      anon_sym_COLON_COLON,
-  [6556] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(650), 1,
-      anon_sym_RBRACK,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6569] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(652), 1,
-      anon_sym_RPAREN,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6582] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(654), 1,
-      anon_sym_RPAREN,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6595] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(656), 1,
-      anon_sym_RPAREN,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6608] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(329), 1,
-      anon_sym_COMMA,
-    ACTIONS(658), 1,
-      anon_sym_RBRACK,
-    STATE(153), 1,
-      aux_sym_list_repeat1,
-  [6621] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(475), 1,
-      ts_builtin_sym_end,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(648), 1,
-      anon_sym_COLON_COLON,
-  [6634] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(660), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COLON_COLON,
-  [6643] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(648), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(662), 1,
-      ts_builtin_sym_end,
-  [6656] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(648), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(664), 1,
-      ts_builtin_sym_end,
-  [6669] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(117), 1,
+    ACTIONS(25), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-    ACTIONS(666), 1,
+  [9471] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(876), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(379), 3,
+      sym_unfinished,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+  [9486] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(247), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(343), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9500] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(231), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(513), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9514] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(241), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(481), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9528] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(879), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9542] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(233), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(519), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9556] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(881), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9570] = 4,
+    ACTIONS(23), 1,
+      sym_comment,
+    ACTIONS(885), 1,
+      sym__metadata_end,
+    STATE(244), 1,
+      aux_sym_metadata_repeat1,
+    ACTIONS(883), 2,
+      sym__newline,
+      sym_metadata_text,
+  [9584] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(237), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(527), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9598] = 4,
+    ACTIONS(23), 1,
+      sym_comment,
+    ACTIONS(890), 1,
+      sym__metadata_end,
+    STATE(236), 1,
+      aux_sym_metadata_repeat1,
+    ACTIONS(887), 2,
+      sym__newline,
+      sym_metadata_text,
+  [9612] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(892), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9626] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(239), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(535), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9640] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(894), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9654] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(245), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(537), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9668] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(896), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9682] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(243), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(545), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9696] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(898), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9710] = 4,
+    ACTIONS(23), 1,
+      sym_comment,
+    ACTIONS(902), 1,
+      sym__metadata_end,
+    STATE(236), 1,
+      aux_sym_metadata_repeat1,
+    ACTIONS(900), 2,
+      sym__newline,
+      sym_metadata_text,
+  [9724] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(904), 2,
+      sym_unfinished,
+      anon_sym_RBRACK,
+  [9738] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(379), 4,
+      sym_unfinished,
+      anon_sym_COMMA,
+      anon_sym_RBRACK,
+      anon_sym_RPAREN,
+  [9748] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(341), 1,
+      anon_sym_COMMA,
+    STATE(227), 1,
+      aux_sym_list_repeat1,
+    ACTIONS(906), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9762] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(655), 1,
+      anon_sym_COLON,
+    ACTIONS(657), 1,
+      anon_sym_RBRACK,
+    ACTIONS(659), 1,
+      sym_unfinished,
+  [9775] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(908), 1,
       sym_half,
-  [6679] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(123), 1,
+    ACTIONS(71), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-    ACTIONS(668), 1,
-      sym_half,
-  [6689] = 3,
+  [9786] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(475), 1,
-      ts_builtin_sym_end,
-    ACTIONS(646), 1,
-      sym__newline,
-  [6699] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(662), 1,
-      ts_builtin_sym_end,
-  [6709] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(670), 2,
+    ACTIONS(910), 3,
       ts_builtin_sym_end,
       sym__newline,
-  [6717] = 3,
+      anon_sym_COLON_COLON,
+  [9795] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(664), 1,
-      ts_builtin_sym_end,
-  [6727] = 3,
+    ACTIONS(661), 1,
+      anon_sym_COLON,
+    ACTIONS(663), 1,
+      anon_sym_RBRACK,
+    ACTIONS(665), 1,
+      sym_unfinished,
+  [9808] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(29), 1,
-      anon_sym_PIPE,
-    ACTIONS(642), 1,
-      sym_symbol_type,
-  [6737] = 2,
+    ACTIONS(651), 1,
+      sym_unfinished,
+    ACTIONS(675), 1,
+      anon_sym_COLON,
+    ACTIONS(677), 1,
+      anon_sym_RBRACK,
+  [9821] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(672), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [6745] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(674), 1,
+    ACTIONS(912), 1,
       sym__word,
-    STATE(176), 1,
+    ACTIONS(914), 1,
+      sym_unfinished,
+    STATE(275), 1,
       sym_instruction,
-  [6755] = 2,
+  [9834] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(676), 2,
+    ACTIONS(916), 1,
       ts_builtin_sym_end,
+    ACTIONS(918), 1,
       sym__newline,
-  [6763] = 3,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(646), 1,
-      sym__newline,
-    ACTIONS(648), 1,
+    ACTIONS(920), 1,
       anon_sym_COLON_COLON,
-  [6773] = 3,
+  [9847] = 4,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(593), 1,
+    ACTIONS(667), 1,
+      anon_sym_COLON,
+    ACTIONS(669), 1,
+      anon_sym_RBRACK,
+    ACTIONS(671), 1,
+      sym_unfinished,
+  [9860] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(874), 1,
+      sym_symbol_type,
+    ACTIONS(25), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [9871] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(851), 1,
       ts_builtin_sym_end,
-    ACTIONS(646), 1,
+    ACTIONS(918), 1,
       sym__newline,
-  [6783] = 2,
+    ACTIONS(920), 1,
+      anon_sym_COLON_COLON,
+  [9884] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(678), 2,
+    ACTIONS(922), 1,
+      sym_half,
+    ACTIONS(65), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [9895] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(918), 1,
+      sym__newline,
+    ACTIONS(920), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(924), 1,
+      ts_builtin_sym_end,
+  [9908] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(647), 1,
+      anon_sym_COLON,
+    ACTIONS(649), 1,
+      anon_sym_RBRACK,
+    ACTIONS(651), 1,
+      sym_unfinished,
+  [9921] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(705), 1,
+      ts_builtin_sym_end,
+    ACTIONS(918), 1,
+      sym__newline,
+    ACTIONS(920), 1,
+      anon_sym_COLON_COLON,
+  [9934] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(725), 1,
+      anon_sym_RBRACK,
+    ACTIONS(727), 1,
+      sym_unfinished,
+  [9944] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(723), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [9952] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(691), 2,
       ts_builtin_sym_end,
       sym__newline,
-  [6791] = 2,
+  [9960] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(25), 1,
+    ACTIONS(926), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6798] = 2,
+  [9968] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(680), 1,
+    ACTIONS(77), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6805] = 2,
+  [9976] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(39), 1,
+    ACTIONS(928), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [9984] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(851), 1,
+      ts_builtin_sym_end,
+    ACTIONS(918), 1,
+      sym__newline,
+  [9994] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(813), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6812] = 2,
+  [10002] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(682), 1,
+    ACTIONS(930), 1,
       sym_identifier,
-  [6819] = 2,
+    ACTIONS(932), 1,
+      sym_unfinished,
+  [10012] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(67), 1,
-      anon_sym_PIPE,
-  [6826] = 2,
+    ACTIONS(711), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [10020] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(684), 1,
+    ACTIONS(701), 1,
+      anon_sym_RBRACK,
+    ACTIONS(703), 1,
+      sym_unfinished,
+  [10030] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(934), 2,
       ts_builtin_sym_end,
-  [6833] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(71), 1,
-      anon_sym_PIPE,
-  [6840] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(646), 1,
       sym__newline,
-  [6847] = 2,
+  [10038] = 3,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(75), 1,
-      anon_sym_PIPE,
-  [6854] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(43), 1,
-      anon_sym_PIPE,
-  [6861] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(47), 1,
-      anon_sym_PIPE,
-  [6868] = 2,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(686), 1,
+    ACTIONS(705), 1,
       ts_builtin_sym_end,
-  [6875] = 2,
+    ACTIONS(918), 1,
+      sym__newline,
+  [10048] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(688), 1,
+    ACTIONS(936), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [10056] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(916), 1,
+      ts_builtin_sym_end,
+    ACTIONS(918), 1,
+      sym__newline,
+  [10066] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(713), 1,
+      anon_sym_RBRACK,
+    ACTIONS(715), 1,
+      sym_unfinished,
+  [10076] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(153), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6882] = 2,
+  [10084] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(690), 1,
+    ACTIONS(71), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6889] = 2,
+  [10092] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(79), 1,
+    ACTIONS(65), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6896] = 2,
+  [10100] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(692), 1,
+    ACTIONS(938), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10108] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(825), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10116] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(940), 1,
       sym_identifier,
-  [6903] = 2,
+    ACTIONS(942), 1,
+      sym_unfinished,
+  [10126] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(475), 1,
+    ACTIONS(944), 2,
       ts_builtin_sym_end,
-  [6910] = 2,
+      sym__newline,
+  [10134] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(593), 1,
+    ACTIONS(89), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10142] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(819), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10150] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(946), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10158] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(918), 1,
+      sym__newline,
+    ACTIONS(920), 1,
+      anon_sym_COLON_COLON,
+  [10168] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(717), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [10176] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(918), 1,
+      sym__newline,
+    ACTIONS(924), 1,
       ts_builtin_sym_end,
-  [6917] = 2,
+  [10186] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(694), 1,
+    ACTIONS(93), 2,
+      sym_unfinished,
       anon_sym_PIPE,
-  [6924] = 2,
+  [10194] = 2,
     ACTIONS(3), 1,
       sym_comment,
-    ACTIONS(63), 1,
+    ACTIONS(97), 2,
+      sym_unfinished,
       anon_sym_PIPE,
+  [10202] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(719), 1,
+      anon_sym_RBRACK,
+    ACTIONS(721), 1,
+      sym_unfinished,
+  [10212] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(131), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10220] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(679), 2,
+      sym_unfinished,
+      anon_sym_RPAREN,
+  [10228] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(149), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10236] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(948), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [10244] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(157), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10252] = 3,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(715), 1,
+      sym_unfinished,
+    ACTIONS(729), 1,
+      anon_sym_RBRACK,
+  [10262] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(139), 2,
+      sym_unfinished,
+      anon_sym_PIPE,
+  [10270] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(950), 1,
+      ts_builtin_sym_end,
+  [10277] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(705), 1,
+      ts_builtin_sym_end,
+  [10284] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(918), 1,
+      sym__newline,
+  [10291] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(851), 1,
+      ts_builtin_sym_end,
+  [10298] = 2,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(952), 1,
+      ts_builtin_sym_end,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
-  [SMALL_STATE(3)] = 45,
-  [SMALL_STATE(4)] = 92,
-  [SMALL_STATE(5)] = 137,
-  [SMALL_STATE(6)] = 182,
-  [SMALL_STATE(7)] = 227,
-  [SMALL_STATE(8)] = 272,
-  [SMALL_STATE(9)] = 317,
-  [SMALL_STATE(10)] = 362,
-  [SMALL_STATE(11)] = 407,
-  [SMALL_STATE(12)] = 452,
-  [SMALL_STATE(13)] = 497,
-  [SMALL_STATE(14)] = 542,
-  [SMALL_STATE(15)] = 587,
-  [SMALL_STATE(16)] = 632,
-  [SMALL_STATE(17)] = 686,
-  [SMALL_STATE(18)] = 757,
-  [SMALL_STATE(19)] = 802,
-  [SMALL_STATE(20)] = 847,
-  [SMALL_STATE(21)] = 907,
-  [SMALL_STATE(22)] = 967,
-  [SMALL_STATE(23)] = 1025,
-  [SMALL_STATE(24)] = 1071,
-  [SMALL_STATE(25)] = 1121,
-  [SMALL_STATE(26)] = 1181,
-  [SMALL_STATE(27)] = 1233,
-  [SMALL_STATE(28)] = 1289,
-  [SMALL_STATE(29)] = 1359,
-  [SMALL_STATE(30)] = 1407,
-  [SMALL_STATE(31)] = 1474,
-  [SMALL_STATE(32)] = 1536,
-  [SMALL_STATE(33)] = 1598,
-  [SMALL_STATE(34)] = 1660,
-  [SMALL_STATE(35)] = 1722,
-  [SMALL_STATE(36)] = 1765,
-  [SMALL_STATE(37)] = 1817,
-  [SMALL_STATE(38)] = 1854,
-  [SMALL_STATE(39)] = 1895,
-  [SMALL_STATE(40)] = 1932,
-  [SMALL_STATE(41)] = 1982,
-  [SMALL_STATE(42)] = 2032,
-  [SMALL_STATE(43)] = 2070,
-  [SMALL_STATE(44)] = 2112,
-  [SMALL_STATE(45)] = 2160,
-  [SMALL_STATE(46)] = 2206,
-  [SMALL_STATE(47)] = 2250,
-  [SMALL_STATE(48)] = 2285,
-  [SMALL_STATE(49)] = 2320,
-  [SMALL_STATE(50)] = 2355,
-  [SMALL_STATE(51)] = 2395,
-  [SMALL_STATE(52)] = 2443,
-  [SMALL_STATE(53)] = 2491,
-  [SMALL_STATE(54)] = 2523,
-  [SMALL_STATE(55)] = 2555,
-  [SMALL_STATE(56)] = 2591,
-  [SMALL_STATE(57)] = 2623,
-  [SMALL_STATE(58)] = 2669,
-  [SMALL_STATE(59)] = 2713,
-  [SMALL_STATE(60)] = 2755,
-  [SMALL_STATE(61)] = 2787,
-  [SMALL_STATE(62)] = 2835,
-  [SMALL_STATE(63)] = 2867,
-  [SMALL_STATE(64)] = 2899,
-  [SMALL_STATE(65)] = 2931,
-  [SMALL_STATE(66)] = 2963,
-  [SMALL_STATE(67)] = 2995,
-  [SMALL_STATE(68)] = 3027,
-  [SMALL_STATE(69)] = 3059,
-  [SMALL_STATE(70)] = 3091,
-  [SMALL_STATE(71)] = 3123,
-  [SMALL_STATE(72)] = 3171,
-  [SMALL_STATE(73)] = 3219,
-  [SMALL_STATE(74)] = 3264,
-  [SMALL_STATE(75)] = 3309,
-  [SMALL_STATE(76)] = 3354,
-  [SMALL_STATE(77)] = 3399,
-  [SMALL_STATE(78)] = 3444,
-  [SMALL_STATE(79)] = 3495,
-  [SMALL_STATE(80)] = 3540,
-  [SMALL_STATE(81)] = 3585,
-  [SMALL_STATE(82)] = 3630,
-  [SMALL_STATE(83)] = 3675,
-  [SMALL_STATE(84)] = 3720,
-  [SMALL_STATE(85)] = 3765,
-  [SMALL_STATE(86)] = 3810,
-  [SMALL_STATE(87)] = 3861,
-  [SMALL_STATE(88)] = 3906,
-  [SMALL_STATE(89)] = 3951,
-  [SMALL_STATE(90)] = 3996,
-  [SMALL_STATE(91)] = 4047,
-  [SMALL_STATE(92)] = 4092,
-  [SMALL_STATE(93)] = 4143,
-  [SMALL_STATE(94)] = 4194,
-  [SMALL_STATE(95)] = 4245,
-  [SMALL_STATE(96)] = 4290,
-  [SMALL_STATE(97)] = 4335,
-  [SMALL_STATE(98)] = 4380,
-  [SMALL_STATE(99)] = 4425,
-  [SMALL_STATE(100)] = 4470,
-  [SMALL_STATE(101)] = 4515,
-  [SMALL_STATE(102)] = 4560,
-  [SMALL_STATE(103)] = 4605,
-  [SMALL_STATE(104)] = 4650,
-  [SMALL_STATE(105)] = 4695,
-  [SMALL_STATE(106)] = 4740,
-  [SMALL_STATE(107)] = 4785,
-  [SMALL_STATE(108)] = 4830,
-  [SMALL_STATE(109)] = 4875,
-  [SMALL_STATE(110)] = 4920,
-  [SMALL_STATE(111)] = 4965,
-  [SMALL_STATE(112)] = 5010,
-  [SMALL_STATE(113)] = 5055,
-  [SMALL_STATE(114)] = 5100,
-  [SMALL_STATE(115)] = 5145,
-  [SMALL_STATE(116)] = 5190,
-  [SMALL_STATE(117)] = 5237,
-  [SMALL_STATE(118)] = 5282,
-  [SMALL_STATE(119)] = 5330,
-  [SMALL_STATE(120)] = 5384,
-  [SMALL_STATE(121)] = 5430,
-  [SMALL_STATE(122)] = 5478,
-  [SMALL_STATE(123)] = 5526,
-  [SMALL_STATE(124)] = 5574,
-  [SMALL_STATE(125)] = 5619,
-  [SMALL_STATE(126)] = 5664,
-  [SMALL_STATE(127)] = 5709,
-  [SMALL_STATE(128)] = 5754,
-  [SMALL_STATE(129)] = 5799,
-  [SMALL_STATE(130)] = 5844,
-  [SMALL_STATE(131)] = 5889,
-  [SMALL_STATE(132)] = 5919,
-  [SMALL_STATE(133)] = 5964,
-  [SMALL_STATE(134)] = 6009,
-  [SMALL_STATE(135)] = 6036,
-  [SMALL_STATE(136)] = 6081,
-  [SMALL_STATE(137)] = 6126,
-  [SMALL_STATE(138)] = 6171,
-  [SMALL_STATE(139)] = 6206,
-  [SMALL_STATE(140)] = 6241,
-  [SMALL_STATE(141)] = 6273,
-  [SMALL_STATE(142)] = 6305,
-  [SMALL_STATE(143)] = 6324,
-  [SMALL_STATE(144)] = 6340,
-  [SMALL_STATE(145)] = 6358,
-  [SMALL_STATE(146)] = 6376,
-  [SMALL_STATE(147)] = 6394,
-  [SMALL_STATE(148)] = 6412,
-  [SMALL_STATE(149)] = 6430,
-  [SMALL_STATE(150)] = 6445,
-  [SMALL_STATE(151)] = 6458,
-  [SMALL_STATE(152)] = 6472,
-  [SMALL_STATE(153)] = 6486,
-  [SMALL_STATE(154)] = 6500,
-  [SMALL_STATE(155)] = 6514,
-  [SMALL_STATE(156)] = 6530,
-  [SMALL_STATE(157)] = 6543,
-  [SMALL_STATE(158)] = 6556,
-  [SMALL_STATE(159)] = 6569,
-  [SMALL_STATE(160)] = 6582,
-  [SMALL_STATE(161)] = 6595,
-  [SMALL_STATE(162)] = 6608,
-  [SMALL_STATE(163)] = 6621,
-  [SMALL_STATE(164)] = 6634,
-  [SMALL_STATE(165)] = 6643,
-  [SMALL_STATE(166)] = 6656,
-  [SMALL_STATE(167)] = 6669,
-  [SMALL_STATE(168)] = 6679,
-  [SMALL_STATE(169)] = 6689,
-  [SMALL_STATE(170)] = 6699,
-  [SMALL_STATE(171)] = 6709,
-  [SMALL_STATE(172)] = 6717,
-  [SMALL_STATE(173)] = 6727,
-  [SMALL_STATE(174)] = 6737,
-  [SMALL_STATE(175)] = 6745,
-  [SMALL_STATE(176)] = 6755,
-  [SMALL_STATE(177)] = 6763,
-  [SMALL_STATE(178)] = 6773,
-  [SMALL_STATE(179)] = 6783,
-  [SMALL_STATE(180)] = 6791,
-  [SMALL_STATE(181)] = 6798,
-  [SMALL_STATE(182)] = 6805,
-  [SMALL_STATE(183)] = 6812,
-  [SMALL_STATE(184)] = 6819,
-  [SMALL_STATE(185)] = 6826,
-  [SMALL_STATE(186)] = 6833,
-  [SMALL_STATE(187)] = 6840,
-  [SMALL_STATE(188)] = 6847,
-  [SMALL_STATE(189)] = 6854,
-  [SMALL_STATE(190)] = 6861,
-  [SMALL_STATE(191)] = 6868,
-  [SMALL_STATE(192)] = 6875,
-  [SMALL_STATE(193)] = 6882,
-  [SMALL_STATE(194)] = 6889,
-  [SMALL_STATE(195)] = 6896,
-  [SMALL_STATE(196)] = 6903,
-  [SMALL_STATE(197)] = 6910,
-  [SMALL_STATE(198)] = 6917,
-  [SMALL_STATE(199)] = 6924,
+  [SMALL_STATE(3)] = 54,
+  [SMALL_STATE(4)] = 125,
+  [SMALL_STATE(5)] = 170,
+  [SMALL_STATE(6)] = 215,
+  [SMALL_STATE(7)] = 257,
+  [SMALL_STATE(8)] = 299,
+  [SMALL_STATE(9)] = 341,
+  [SMALL_STATE(10)] = 383,
+  [SMALL_STATE(11)] = 425,
+  [SMALL_STATE(12)] = 467,
+  [SMALL_STATE(13)] = 509,
+  [SMALL_STATE(14)] = 551,
+  [SMALL_STATE(15)] = 611,
+  [SMALL_STATE(16)] = 671,
+  [SMALL_STATE(17)] = 713,
+  [SMALL_STATE(18)] = 755,
+  [SMALL_STATE(19)] = 801,
+  [SMALL_STATE(20)] = 843,
+  [SMALL_STATE(21)] = 893,
+  [SMALL_STATE(22)] = 935,
+  [SMALL_STATE(23)] = 977,
+  [SMALL_STATE(24)] = 1035,
+  [SMALL_STATE(25)] = 1077,
+  [SMALL_STATE(26)] = 1133,
+  [SMALL_STATE(27)] = 1175,
+  [SMALL_STATE(28)] = 1227,
+  [SMALL_STATE(29)] = 1269,
+  [SMALL_STATE(30)] = 1311,
+  [SMALL_STATE(31)] = 1353,
+  [SMALL_STATE(32)] = 1423,
+  [SMALL_STATE(33)] = 1465,
+  [SMALL_STATE(34)] = 1509,
+  [SMALL_STATE(35)] = 1551,
+  [SMALL_STATE(36)] = 1593,
+  [SMALL_STATE(37)] = 1635,
+  [SMALL_STATE(38)] = 1695,
+  [SMALL_STATE(39)] = 1743,
+  [SMALL_STATE(40)] = 1785,
+  [SMALL_STATE(41)] = 1852,
+  [SMALL_STATE(42)] = 1914,
+  [SMALL_STATE(43)] = 1976,
+  [SMALL_STATE(44)] = 2038,
+  [SMALL_STATE(45)] = 2100,
+  [SMALL_STATE(46)] = 2152,
+  [SMALL_STATE(47)] = 2194,
+  [SMALL_STATE(48)] = 2235,
+  [SMALL_STATE(49)] = 2285,
+  [SMALL_STATE(50)] = 2321,
+  [SMALL_STATE(51)] = 2371,
+  [SMALL_STATE(52)] = 2407,
+  [SMALL_STATE(53)] = 2443,
+  [SMALL_STATE(54)] = 2493,
+  [SMALL_STATE(55)] = 2534,
+  [SMALL_STATE(56)] = 2585,
+  [SMALL_STATE(57)] = 2624,
+  [SMALL_STATE(58)] = 2657,
+  [SMALL_STATE(59)] = 2690,
+  [SMALL_STATE(60)] = 2723,
+  [SMALL_STATE(61)] = 2756,
+  [SMALL_STATE(62)] = 2789,
+  [SMALL_STATE(63)] = 2822,
+  [SMALL_STATE(64)] = 2855,
+  [SMALL_STATE(65)] = 2888,
+  [SMALL_STATE(66)] = 2921,
+  [SMALL_STATE(67)] = 2958,
+  [SMALL_STATE(68)] = 2991,
+  [SMALL_STATE(69)] = 3024,
+  [SMALL_STATE(70)] = 3057,
+  [SMALL_STATE(71)] = 3108,
+  [SMALL_STATE(72)] = 3155,
+  [SMALL_STATE(73)] = 3188,
+  [SMALL_STATE(74)] = 3233,
+  [SMALL_STATE(75)] = 3266,
+  [SMALL_STATE(76)] = 3309,
+  [SMALL_STATE(77)] = 3342,
+  [SMALL_STATE(78)] = 3375,
+  [SMALL_STATE(79)] = 3408,
+  [SMALL_STATE(80)] = 3441,
+  [SMALL_STATE(81)] = 3474,
+  [SMALL_STATE(82)] = 3507,
+  [SMALL_STATE(83)] = 3540,
+  [SMALL_STATE(84)] = 3573,
+  [SMALL_STATE(85)] = 3608,
+  [SMALL_STATE(86)] = 3643,
+  [SMALL_STATE(87)] = 3678,
+  [SMALL_STATE(88)] = 3729,
+  [SMALL_STATE(89)] = 3780,
+  [SMALL_STATE(90)] = 3813,
+  [SMALL_STATE(91)] = 3845,
+  [SMALL_STATE(92)] = 3893,
+  [SMALL_STATE(93)] = 3941,
+  [SMALL_STATE(94)] = 3993,
+  [SMALL_STATE(95)] = 4041,
+  [SMALL_STATE(96)] = 4089,
+  [SMALL_STATE(97)] = 4137,
+  [SMALL_STATE(98)] = 4185,
+  [SMALL_STATE(99)] = 4233,
+  [SMALL_STATE(100)] = 4281,
+  [SMALL_STATE(101)] = 4329,
+  [SMALL_STATE(102)] = 4377,
+  [SMALL_STATE(103)] = 4425,
+  [SMALL_STATE(104)] = 4473,
+  [SMALL_STATE(105)] = 4521,
+  [SMALL_STATE(106)] = 4569,
+  [SMALL_STATE(107)] = 4617,
+  [SMALL_STATE(108)] = 4665,
+  [SMALL_STATE(109)] = 4713,
+  [SMALL_STATE(110)] = 4761,
+  [SMALL_STATE(111)] = 4793,
+  [SMALL_STATE(112)] = 4825,
+  [SMALL_STATE(113)] = 4857,
+  [SMALL_STATE(114)] = 4905,
+  [SMALL_STATE(115)] = 4953,
+  [SMALL_STATE(116)] = 5001,
+  [SMALL_STATE(117)] = 5049,
+  [SMALL_STATE(118)] = 5097,
+  [SMALL_STATE(119)] = 5145,
+  [SMALL_STATE(120)] = 5177,
+  [SMALL_STATE(121)] = 5209,
+  [SMALL_STATE(122)] = 5245,
+  [SMALL_STATE(123)] = 5277,
+  [SMALL_STATE(124)] = 5317,
+  [SMALL_STATE(125)] = 5365,
+  [SMALL_STATE(126)] = 5397,
+  [SMALL_STATE(127)] = 5429,
+  [SMALL_STATE(128)] = 5475,
+  [SMALL_STATE(129)] = 5507,
+  [SMALL_STATE(130)] = 5551,
+  [SMALL_STATE(131)] = 5583,
+  [SMALL_STATE(132)] = 5625,
+  [SMALL_STATE(133)] = 5657,
+  [SMALL_STATE(134)] = 5709,
+  [SMALL_STATE(135)] = 5757,
+  [SMALL_STATE(136)] = 5789,
+  [SMALL_STATE(137)] = 5837,
+  [SMALL_STATE(138)] = 5869,
+  [SMALL_STATE(139)] = 5901,
+  [SMALL_STATE(140)] = 5933,
+  [SMALL_STATE(141)] = 5965,
+  [SMALL_STATE(142)] = 5997,
+  [SMALL_STATE(143)] = 6029,
+  [SMALL_STATE(144)] = 6061,
+  [SMALL_STATE(145)] = 6093,
+  [SMALL_STATE(146)] = 6125,
+  [SMALL_STATE(147)] = 6173,
+  [SMALL_STATE(148)] = 6221,
+  [SMALL_STATE(149)] = 6269,
+  [SMALL_STATE(150)] = 6321,
+  [SMALL_STATE(151)] = 6369,
+  [SMALL_STATE(152)] = 6421,
+  [SMALL_STATE(153)] = 6469,
+  [SMALL_STATE(154)] = 6521,
+  [SMALL_STATE(155)] = 6569,
+  [SMALL_STATE(156)] = 6621,
+  [SMALL_STATE(157)] = 6673,
+  [SMALL_STATE(158)] = 6721,
+  [SMALL_STATE(159)] = 6773,
+  [SMALL_STATE(160)] = 6821,
+  [SMALL_STATE(161)] = 6869,
+  [SMALL_STATE(162)] = 6917,
+  [SMALL_STATE(163)] = 6965,
+  [SMALL_STATE(164)] = 7013,
+  [SMALL_STATE(165)] = 7061,
+  [SMALL_STATE(166)] = 7109,
+  [SMALL_STATE(167)] = 7157,
+  [SMALL_STATE(168)] = 7205,
+  [SMALL_STATE(169)] = 7253,
+  [SMALL_STATE(170)] = 7301,
+  [SMALL_STATE(171)] = 7349,
+  [SMALL_STATE(172)] = 7397,
+  [SMALL_STATE(173)] = 7445,
+  [SMALL_STATE(174)] = 7493,
+  [SMALL_STATE(175)] = 7541,
+  [SMALL_STATE(176)] = 7589,
+  [SMALL_STATE(177)] = 7637,
+  [SMALL_STATE(178)] = 7685,
+  [SMALL_STATE(179)] = 7717,
+  [SMALL_STATE(180)] = 7768,
+  [SMALL_STATE(181)] = 7801,
+  [SMALL_STATE(182)] = 7852,
+  [SMALL_STATE(183)] = 7903,
+  [SMALL_STATE(184)] = 7954,
+  [SMALL_STATE(185)] = 7987,
+  [SMALL_STATE(186)] = 8038,
+  [SMALL_STATE(187)] = 8084,
+  [SMALL_STATE(188)] = 8124,
+  [SMALL_STATE(189)] = 8170,
+  [SMALL_STATE(190)] = 8218,
+  [SMALL_STATE(191)] = 8272,
+  [SMALL_STATE(192)] = 8318,
+  [SMALL_STATE(193)] = 8366,
+  [SMALL_STATE(194)] = 8412,
+  [SMALL_STATE(195)] = 8460,
+  [SMALL_STATE(196)] = 8506,
+  [SMALL_STATE(197)] = 8554,
+  [SMALL_STATE(198)] = 8588,
+  [SMALL_STATE(199)] = 8636,
+  [SMALL_STATE(200)] = 8674,
+  [SMALL_STATE(201)] = 8718,
+  [SMALL_STATE(202)] = 8760,
+  [SMALL_STATE(203)] = 8790,
+  [SMALL_STATE(204)] = 8835,
+  [SMALL_STATE(205)] = 8880,
+  [SMALL_STATE(206)] = 8925,
+  [SMALL_STATE(207)] = 8952,
+  [SMALL_STATE(208)] = 8997,
+  [SMALL_STATE(209)] = 9024,
+  [SMALL_STATE(210)] = 9069,
+  [SMALL_STATE(211)] = 9107,
+  [SMALL_STATE(212)] = 9145,
+  [SMALL_STATE(213)] = 9183,
+  [SMALL_STATE(214)] = 9218,
+  [SMALL_STATE(215)] = 9253,
+  [SMALL_STATE(216)] = 9288,
+  [SMALL_STATE(217)] = 9307,
+  [SMALL_STATE(218)] = 9325,
+  [SMALL_STATE(219)] = 9341,
+  [SMALL_STATE(220)] = 9359,
+  [SMALL_STATE(221)] = 9377,
+  [SMALL_STATE(222)] = 9395,
+  [SMALL_STATE(223)] = 9413,
+  [SMALL_STATE(224)] = 9428,
+  [SMALL_STATE(225)] = 9441,
+  [SMALL_STATE(226)] = 9454,
+  [SMALL_STATE(227)] = 9471,
+  [SMALL_STATE(228)] = 9486,
+  [SMALL_STATE(229)] = 9500,
+  [SMALL_STATE(230)] = 9514,
+  [SMALL_STATE(231)] = 9528,
+  [SMALL_STATE(232)] = 9542,
+  [SMALL_STATE(233)] = 9556,
+  [SMALL_STATE(234)] = 9570,
+  [SMALL_STATE(235)] = 9584,
+  [SMALL_STATE(236)] = 9598,
+  [SMALL_STATE(237)] = 9612,
+  [SMALL_STATE(238)] = 9626,
+  [SMALL_STATE(239)] = 9640,
+  [SMALL_STATE(240)] = 9654,
+  [SMALL_STATE(241)] = 9668,
+  [SMALL_STATE(242)] = 9682,
+  [SMALL_STATE(243)] = 9696,
+  [SMALL_STATE(244)] = 9710,
+  [SMALL_STATE(245)] = 9724,
+  [SMALL_STATE(246)] = 9738,
+  [SMALL_STATE(247)] = 9748,
+  [SMALL_STATE(248)] = 9762,
+  [SMALL_STATE(249)] = 9775,
+  [SMALL_STATE(250)] = 9786,
+  [SMALL_STATE(251)] = 9795,
+  [SMALL_STATE(252)] = 9808,
+  [SMALL_STATE(253)] = 9821,
+  [SMALL_STATE(254)] = 9834,
+  [SMALL_STATE(255)] = 9847,
+  [SMALL_STATE(256)] = 9860,
+  [SMALL_STATE(257)] = 9871,
+  [SMALL_STATE(258)] = 9884,
+  [SMALL_STATE(259)] = 9895,
+  [SMALL_STATE(260)] = 9908,
+  [SMALL_STATE(261)] = 9921,
+  [SMALL_STATE(262)] = 9934,
+  [SMALL_STATE(263)] = 9944,
+  [SMALL_STATE(264)] = 9952,
+  [SMALL_STATE(265)] = 9960,
+  [SMALL_STATE(266)] = 9968,
+  [SMALL_STATE(267)] = 9976,
+  [SMALL_STATE(268)] = 9984,
+  [SMALL_STATE(269)] = 9994,
+  [SMALL_STATE(270)] = 10002,
+  [SMALL_STATE(271)] = 10012,
+  [SMALL_STATE(272)] = 10020,
+  [SMALL_STATE(273)] = 10030,
+  [SMALL_STATE(274)] = 10038,
+  [SMALL_STATE(275)] = 10048,
+  [SMALL_STATE(276)] = 10056,
+  [SMALL_STATE(277)] = 10066,
+  [SMALL_STATE(278)] = 10076,
+  [SMALL_STATE(279)] = 10084,
+  [SMALL_STATE(280)] = 10092,
+  [SMALL_STATE(281)] = 10100,
+  [SMALL_STATE(282)] = 10108,
+  [SMALL_STATE(283)] = 10116,
+  [SMALL_STATE(284)] = 10126,
+  [SMALL_STATE(285)] = 10134,
+  [SMALL_STATE(286)] = 10142,
+  [SMALL_STATE(287)] = 10150,
+  [SMALL_STATE(288)] = 10158,
+  [SMALL_STATE(289)] = 10168,
+  [SMALL_STATE(290)] = 10176,
+  [SMALL_STATE(291)] = 10186,
+  [SMALL_STATE(292)] = 10194,
+  [SMALL_STATE(293)] = 10202,
+  [SMALL_STATE(294)] = 10212,
+  [SMALL_STATE(295)] = 10220,
+  [SMALL_STATE(296)] = 10228,
+  [SMALL_STATE(297)] = 10236,
+  [SMALL_STATE(298)] = 10244,
+  [SMALL_STATE(299)] = 10252,
+  [SMALL_STATE(300)] = 10262,
+  [SMALL_STATE(301)] = 10270,
+  [SMALL_STATE(302)] = 10277,
+  [SMALL_STATE(303)] = 10284,
+  [SMALL_STATE(304)] = 10291,
+  [SMALL_STATE(305)] = 10298,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -12662,345 +16107,500 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
   [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT_EXTRA(),
   [5] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 0, 0, 0),
-  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
-  [9] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
-  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
-  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(169),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(183),
-  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(154),
-  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
-  [21] = {.entry = {.count = 1, .reusable = false}}, SHIFT(28),
+  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
+  [9] = {.entry = {.count = 1, .reusable = false}}, SHIFT(204),
+  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(274),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(270),
+  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(234),
+  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
+  [21] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
   [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
-  [25] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 3, 0, 1),
-  [27] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 3, 0, 1),
-  [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__primary, 1, 0, 0),
-  [31] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__primary, 1, 0, 0),
-  [33] = {.entry = {.count = 1, .reusable = true}}, SHIFT(5),
-  [35] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_unary_expression, 2, 0, 4),
-  [37] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_unary_expression, 2, 0, 4),
-  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_relocation, 2, 0, 5),
-  [41] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_relocation, 2, 0, 5),
-  [43] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_list, 3, 0, 0),
-  [45] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_list, 3, 0, 0),
-  [47] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parenthesized_expression, 3, 0, 0),
-  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_parenthesized_expression, 3, 0, 0),
-  [51] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute_value, 3, 0, 0),
-  [53] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute_value, 3, 0, 0),
-  [55] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_binary_expression, 3, 0, 7),
-  [57] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_binary_expression, 3, 0, 7),
-  [59] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute_value, 4, 0, 0),
-  [61] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute_value, 4, 0, 0),
-  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_list, 4, 0, 0),
-  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_list, 4, 0, 0),
-  [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 4, 0, 1),
-  [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 4, 0, 1),
-  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 5, 0, 10),
-  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 5, 0, 10),
-  [75] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 5, 0, 1),
-  [77] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 5, 0, 1),
-  [79] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 7, 0, 12),
-  [81] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 7, 0, 12),
-  [83] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
-  [85] = {.entry = {.count = 1, .reusable = false}}, SHIFT(91),
-  [87] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [89] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
-  [91] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 1),
-  [93] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
-  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
-  [97] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
-  [99] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
-  [101] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
-  [103] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
-  [105] = {.entry = {.count = 1, .reusable = false}}, SHIFT(16),
-  [107] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
-  [109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
-  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(3),
-  [113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [115] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
-  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 4, 0, 10),
-  [119] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 4, 0, 10),
-  [121] = {.entry = {.count = 1, .reusable = false}}, SHIFT(13),
-  [123] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 6, 0, 12),
-  [125] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 6, 0, 12),
-  [127] = {.entry = {.count = 1, .reusable = false}}, SHIFT(15),
-  [129] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_argument, 3, 0, 6),
-  [131] = {.entry = {.count = 1, .reusable = false}}, SHIFT(105),
-  [133] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
-  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [137] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
-  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
-  [141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
-  [143] = {.entry = {.count = 1, .reusable = false}}, SHIFT(117),
-  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
-  [147] = {.entry = {.count = 1, .reusable = false}}, SHIFT(113),
-  [149] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_argument, 3, 0, 6),
-  [151] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_modifier, 3, 0, 6),
-  [153] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_modifier, 3, 0, 6),
-  [155] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__more_operands, 1, 0, 0),
-  [157] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__more_operands, 1, 0, 0),
-  [159] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 1, 0, 1),
-  [161] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 2, 0, 0),
-  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [25] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__primary, 1, 0, 0),
+  [27] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
+  [29] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
+  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
+  [33] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
+  [35] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__primary, 1, 0, 0),
+  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
+  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 1),
+  [41] = {.entry = {.count = 1, .reusable = true}}, SHIFT(157),
+  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
+  [45] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
+  [47] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
+  [49] = {.entry = {.count = 1, .reusable = true}}, SHIFT(212),
+  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
+  [53] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
+  [55] = {.entry = {.count = 1, .reusable = false}}, SHIFT(37),
+  [57] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
+  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
+  [61] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
+  [63] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
+  [65] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 4, 0, 10),
+  [67] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 4, 0, 10),
+  [69] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
+  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 6, 0, 13),
+  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 6, 0, 13),
+  [75] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
+  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 5, 0, 10),
+  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 5, 0, 10),
+  [81] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute_value, 2, 0, 0),
+  [83] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute_value, 2, 0, 0),
+  [85] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_unary_expression, 2, 0, 4),
+  [87] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_unary_expression, 2, 0, 4),
+  [89] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_relocation, 2, 0, 5),
+  [91] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_relocation, 2, 0, 5),
+  [93] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_list, 3, 0, 0),
+  [95] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_list, 3, 0, 0),
+  [97] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parenthesized_expression, 3, 0, 0),
+  [99] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_parenthesized_expression, 3, 0, 0),
+  [101] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute_value, 3, 0, 0),
+  [103] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute_value, 3, 0, 0),
+  [105] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_argument, 3, 0, 6),
+  [107] = {.entry = {.count = 1, .reusable = false}}, SHIFT(102),
+  [109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
+  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
+  [113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
+  [115] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
+  [117] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
+  [119] = {.entry = {.count = 1, .reusable = false}}, SHIFT(150),
+  [121] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
+  [123] = {.entry = {.count = 1, .reusable = false}}, SHIFT(104),
+  [125] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_named_argument, 3, 0, 6),
+  [127] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_modifier, 3, 0, 6),
+  [129] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_modifier, 3, 0, 6),
+  [131] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 3, 0, 1),
+  [133] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 3, 0, 1),
+  [135] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_binary_expression, 3, 0, 7),
+  [137] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_binary_expression, 3, 0, 7),
+  [139] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_list, 4, 0, 0),
+  [141] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_list, 4, 0, 0),
+  [143] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute_value, 4, 0, 0),
+  [145] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute_value, 4, 0, 0),
+  [147] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 1, 0, 1),
+  [149] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 4, 0, 1),
+  [151] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 4, 0, 1),
+  [153] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_call, 5, 0, 1),
+  [155] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_call, 5, 0, 1),
+  [157] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_range, 7, 0, 13),
+  [159] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_range, 7, 0, 13),
+  [161] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__more_operands, 1, 0, 0),
+  [163] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__more_operands, 1, 0, 0),
   [165] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
-  [167] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(131),
-  [170] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(77),
-  [173] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(73),
-  [176] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(139),
-  [179] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(88),
-  [182] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(16),
-  [185] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(25),
-  [188] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(25),
-  [191] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(3),
-  [194] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(32),
-  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 1, 0, 0),
-  [199] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [201] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
-  [203] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_argument, 2, 0, 1),
-  [205] = {.entry = {.count = 1, .reusable = false}}, SHIFT(29),
-  [207] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
-  [209] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
-  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
-  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
-  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
-  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
-  [221] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 4, 0, 9),
-  [223] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
-  [225] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
-  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
-  [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
-  [231] = {.entry = {.count = 1, .reusable = false}}, SHIFT(38),
-  [233] = {.entry = {.count = 1, .reusable = false}}, SHIFT(52),
-  [235] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
-  [237] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [239] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 2, 0, 1),
-  [241] = {.entry = {.count = 1, .reusable = false}}, SHIFT(51),
-  [243] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
-  [245] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
-  [247] = {.entry = {.count = 1, .reusable = false}}, SHIFT(108),
-  [249] = {.entry = {.count = 1, .reusable = false}}, SHIFT(106),
-  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
-  [253] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
-  [255] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
-  [257] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
-  [259] = {.entry = {.count = 1, .reusable = false}}, SHIFT(111),
-  [261] = {.entry = {.count = 1, .reusable = false}}, SHIFT(70),
-  [263] = {.entry = {.count = 1, .reusable = false}}, SHIFT(68),
-  [265] = {.entry = {.count = 1, .reusable = false}}, SHIFT(80),
-  [267] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
-  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
-  [271] = {.entry = {.count = 1, .reusable = false}}, SHIFT(82),
-  [273] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 3, 0, 8),
-  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [277] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
-  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
-  [281] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [283] = {.entry = {.count = 1, .reusable = false}}, SHIFT(85),
-  [285] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 5, 0, 11),
-  [287] = {.entry = {.count = 1, .reusable = true}}, SHIFT(2),
-  [289] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
-  [291] = {.entry = {.count = 1, .reusable = false}}, SHIFT(35),
-  [293] = {.entry = {.count = 1, .reusable = false}}, SHIFT(78),
-  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
-  [299] = {.entry = {.count = 1, .reusable = false}}, SHIFT(92),
-  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
-  [303] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
-  [305] = {.entry = {.count = 1, .reusable = false}}, SHIFT(94),
-  [307] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
-  [309] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
-  [311] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
-  [313] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
-  [315] = {.entry = {.count = 1, .reusable = true}}, SHIFT(4),
-  [317] = {.entry = {.count = 1, .reusable = false}}, SHIFT(126),
-  [319] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
-  [321] = {.entry = {.count = 1, .reusable = false}}, SHIFT(122),
-  [323] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
-  [325] = {.entry = {.count = 1, .reusable = false}}, SHIFT(86),
-  [327] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
-  [329] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
-  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [333] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
-  [335] = {.entry = {.count = 1, .reusable = false}}, SHIFT(120),
-  [337] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
-  [339] = {.entry = {.count = 1, .reusable = false}}, SHIFT(55),
-  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
-  [343] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
-  [345] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
-  [347] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
-  [349] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
-  [351] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
-  [353] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
-  [355] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
-  [357] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
-  [359] = {.entry = {.count = 1, .reusable = false}}, SHIFT(59),
-  [361] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
-  [363] = {.entry = {.count = 1, .reusable = true}}, SHIFT(6),
-  [365] = {.entry = {.count = 1, .reusable = false}}, SHIFT(27),
-  [367] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [369] = {.entry = {.count = 1, .reusable = false}}, SHIFT(53),
-  [371] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
-  [373] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [375] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
-  [377] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [379] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
-  [381] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
-  [383] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [385] = {.entry = {.count = 1, .reusable = false}}, SHIFT(90),
-  [387] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
-  [389] = {.entry = {.count = 1, .reusable = false}}, SHIFT(128),
-  [391] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
-  [393] = {.entry = {.count = 1, .reusable = false}}, SHIFT(121),
-  [395] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [397] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
-  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [401] = {.entry = {.count = 1, .reusable = false}}, SHIFT(93),
-  [403] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
-  [405] = {.entry = {.count = 1, .reusable = false}}, SHIFT(127),
-  [407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [409] = {.entry = {.count = 1, .reusable = false}}, SHIFT(123),
-  [411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
-  [413] = {.entry = {.count = 1, .reusable = false}}, SHIFT(129),
-  [415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [417] = {.entry = {.count = 1, .reusable = false}}, SHIFT(118),
-  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
-  [421] = {.entry = {.count = 1, .reusable = false}}, SHIFT(124),
-  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
-  [425] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
-  [427] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
-  [429] = {.entry = {.count = 1, .reusable = false}}, SHIFT(42),
-  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
-  [433] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
-  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
-  [437] = {.entry = {.count = 1, .reusable = false}}, SHIFT(9),
-  [439] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
-  [441] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
-  [443] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
-  [445] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
-  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
-  [449] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
-  [451] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
-  [453] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
-  [455] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
-  [457] = {.entry = {.count = 1, .reusable = false}}, SHIFT(22),
-  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [461] = {.entry = {.count = 1, .reusable = false}}, SHIFT(116),
-  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
-  [465] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_list_repeat1, 2, 0, 0),
-  [467] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
-  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
-  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
-  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [475] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
-  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
-  [479] = {.entry = {.count = 1, .reusable = false}}, SHIFT(178),
-  [481] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_assignment, 3, 0, 3),
-  [483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
-  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
-  [489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
-  [491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
-  [493] = {.entry = {.count = 1, .reusable = true}}, SHIFT(167),
-  [495] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
-  [497] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
-  [501] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
-  [503] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [505] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
-  [507] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
-  [509] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
-  [511] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [513] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(132),
-  [516] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [518] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(187),
-  [521] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(183),
-  [524] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(154),
-  [527] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(17),
-  [530] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(28),
-  [533] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 2, 0, 0),
-  [535] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 2, 0, 0),
-  [537] = {.entry = {.count = 1, .reusable = false}}, SHIFT(170),
-  [539] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__more_operands, 2, 0, 0),
-  [541] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__more_operands, 2, 0, 0),
-  [543] = {.entry = {.count = 1, .reusable = false}}, SHIFT(187),
-  [545] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 1, 0, 0),
-  [547] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
-  [549] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 1, 0, 0),
-  [551] = {.entry = {.count = 1, .reusable = false}}, SHIFT(172),
-  [553] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
-  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
-  [557] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
-  [559] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
-  [561] = {.entry = {.count = 1, .reusable = false}}, SHIFT(155),
-  [563] = {.entry = {.count = 1, .reusable = false}}, SHIFT(192),
-  [565] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
-  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
-  [569] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
-  [571] = {.entry = {.count = 1, .reusable = false}}, SHIFT(181),
-  [573] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
-  [575] = {.entry = {.count = 1, .reusable = false}}, SHIFT(198),
-  [577] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
-  [579] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
-  [581] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
-  [583] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__line, 2, 0, 0),
-  [585] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__line, 2, 0, 0),
-  [587] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 1, 0, 1),
-  [589] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
-  [591] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [593] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
-  [595] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_macro_header, 3, 0, 2),
-  [597] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
-  [599] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
-  [601] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_macro_header, 2, 0, 2),
-  [603] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
-  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0),
-  [607] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0), SHIFT_REPEAT(148),
-  [610] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0), SHIFT_REPEAT(143),
-  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat2, 2, 0, 0),
-  [615] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat2, 2, 0, 0), SHIFT_REPEAT(137),
-  [618] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 3, 0, 9),
-  [620] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
-  [622] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(151),
-  [625] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
-  [627] = {.entry = {.count = 1, .reusable = false}}, SHIFT(151),
-  [629] = {.entry = {.count = 1, .reusable = false}}, SHIFT(179),
-  [631] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_list_repeat1, 2, 0, 0), SHIFT_REPEAT(115),
-  [634] = {.entry = {.count = 1, .reusable = false}}, SHIFT(152),
-  [636] = {.entry = {.count = 1, .reusable = false}}, SHIFT(171),
-  [638] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
-  [640] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
-  [642] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
-  [644] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
-  [646] = {.entry = {.count = 1, .reusable = true}}, SHIFT(142),
-  [648] = {.entry = {.count = 1, .reusable = true}}, SHIFT(175),
-  [650] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
-  [652] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
-  [654] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
-  [656] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
-  [658] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
-  [660] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 1),
-  [662] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__unended_block, 3, 0, 0),
-  [664] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__unended_block, 2, 0, 0),
-  [666] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
-  [668] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
-  [670] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
-  [672] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
-  [674] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [676] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_dual_instruction, 3, 0, 0),
-  [678] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
-  [680] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
-  [682] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
-  [684] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [686] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 3, 0, 0),
-  [688] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
-  [690] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
-  [692] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
-  [694] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
+  [167] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(202),
+  [170] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(92),
+  [173] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(94),
+  [176] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(212),
+  [179] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(95),
+  [182] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(2),
+  [185] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(37),
+  [188] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(37),
+  [191] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(33),
+  [194] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(41),
+  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 2, 0, 0),
+  [199] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
+  [201] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 1, 0, 0),
+  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
+  [205] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_named_argument, 2, 0, 1),
+  [207] = {.entry = {.count = 1, .reusable = false}}, SHIFT(38),
+  [209] = {.entry = {.count = 1, .reusable = false}}, SHIFT(14),
+  [211] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
+  [213] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
+  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
+  [217] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
+  [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
+  [221] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
+  [223] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
+  [225] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 4, 0, 9),
+  [227] = {.entry = {.count = 1, .reusable = true}}, SHIFT(167),
+  [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
+  [231] = {.entry = {.count = 1, .reusable = true}}, SHIFT(210),
+  [233] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
+  [235] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
+  [237] = {.entry = {.count = 1, .reusable = false}}, SHIFT(100),
+  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
+  [241] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [243] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 2, 0, 1),
+  [245] = {.entry = {.count = 1, .reusable = false}}, SHIFT(96),
+  [247] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
+  [249] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
+  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
+  [253] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 4, 0, 1),
+  [255] = {.entry = {.count = 1, .reusable = false}}, SHIFT(99),
+  [257] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
+  [259] = {.entry = {.count = 1, .reusable = false}}, SHIFT(106),
+  [261] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
+  [263] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
+  [265] = {.entry = {.count = 1, .reusable = false}}, SHIFT(108),
+  [267] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
+  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(160),
+  [271] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
+  [273] = {.entry = {.count = 1, .reusable = true}}, SHIFT(211),
+  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
+  [277] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
+  [279] = {.entry = {.count = 1, .reusable = false}}, SHIFT(93),
+  [281] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
+  [283] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
+  [285] = {.entry = {.count = 1, .reusable = true}}, SHIFT(228),
+  [287] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
+  [289] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [291] = {.entry = {.count = 1, .reusable = false}}, SHIFT(158),
+  [293] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
+  [295] = {.entry = {.count = 1, .reusable = true}}, SHIFT(242),
+  [297] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
+  [299] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
+  [301] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
+  [303] = {.entry = {.count = 1, .reusable = false}}, SHIFT(146),
+  [305] = {.entry = {.count = 1, .reusable = false}}, SHIFT(142),
+  [307] = {.entry = {.count = 1, .reusable = false}}, SHIFT(145),
+  [309] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
+  [311] = {.entry = {.count = 1, .reusable = false}}, SHIFT(151),
+  [313] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
+  [315] = {.entry = {.count = 1, .reusable = true}}, SHIFT(232),
+  [317] = {.entry = {.count = 1, .reusable = true}}, SHIFT(294),
+  [319] = {.entry = {.count = 1, .reusable = false}}, SHIFT(155),
+  [321] = {.entry = {.count = 1, .reusable = true}}, SHIFT(155),
+  [323] = {.entry = {.count = 1, .reusable = true}}, SHIFT(238),
+  [325] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [327] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
+  [329] = {.entry = {.count = 1, .reusable = false}}, SHIFT(187),
+  [331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
+  [333] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
+  [335] = {.entry = {.count = 1, .reusable = false}}, SHIFT(133),
+  [337] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
+  [339] = {.entry = {.count = 1, .reusable = true}}, SHIFT(230),
+  [341] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
+  [343] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [345] = {.entry = {.count = 1, .reusable = true}}, SHIFT(109),
+  [347] = {.entry = {.count = 1, .reusable = false}}, SHIFT(186),
+  [349] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
+  [351] = {.entry = {.count = 1, .reusable = true}}, SHIFT(295),
+  [353] = {.entry = {.count = 1, .reusable = false}}, SHIFT(9),
+  [355] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [357] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
+  [359] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 3, 0, 8),
+  [361] = {.entry = {.count = 1, .reusable = false}}, SHIFT(113),
+  [363] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
+  [365] = {.entry = {.count = 1, .reusable = true}}, SHIFT(115),
+  [367] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
+  [369] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
+  [371] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
+  [373] = {.entry = {.count = 1, .reusable = false}}, SHIFT(118),
+  [375] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
+  [377] = {.entry = {.count = 1, .reusable = false}}, SHIFT(115),
+  [379] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_list_repeat1, 2, 0, 0),
+  [381] = {.entry = {.count = 1, .reusable = false}}, SHIFT(198),
+  [383] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
+  [385] = {.entry = {.count = 1, .reusable = true}}, SHIFT(299),
+  [387] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 5, 0, 11),
+  [389] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 5, 0, 12),
+  [391] = {.entry = {.count = 1, .reusable = false}}, SHIFT(179),
+  [393] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [395] = {.entry = {.count = 1, .reusable = true}}, SHIFT(260),
+  [397] = {.entry = {.count = 1, .reusable = false}}, SHIFT(18),
+  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
+  [401] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
+  [403] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
+  [405] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
+  [407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
+  [409] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
+  [411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
+  [413] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
+  [415] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
+  [417] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [421] = {.entry = {.count = 1, .reusable = false}}, SHIFT(66),
+  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [427] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
+  [429] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
+  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
+  [433] = {.entry = {.count = 1, .reusable = false}}, SHIFT(69),
+  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
+  [437] = {.entry = {.count = 1, .reusable = true}}, SHIFT(68),
+  [439] = {.entry = {.count = 1, .reusable = false}}, SHIFT(71),
+  [441] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
+  [443] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
+  [445] = {.entry = {.count = 1, .reusable = false}}, SHIFT(121),
+  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
+  [449] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
+  [451] = {.entry = {.count = 1, .reusable = false}}, SHIFT(123),
+  [453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
+  [455] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [457] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
+  [459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
+  [461] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
+  [463] = {.entry = {.count = 1, .reusable = false}}, SHIFT(127),
+  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
+  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
+  [469] = {.entry = {.count = 1, .reusable = false}}, SHIFT(129),
+  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
+  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
+  [475] = {.entry = {.count = 1, .reusable = false}}, SHIFT(131),
+  [477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
+  [479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
+  [481] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
+  [483] = {.entry = {.count = 1, .reusable = false}}, SHIFT(73),
+  [485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
+  [487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
+  [489] = {.entry = {.count = 1, .reusable = false}}, SHIFT(15),
+  [491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
+  [493] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
+  [495] = {.entry = {.count = 1, .reusable = false}}, SHIFT(75),
+  [497] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [499] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
+  [501] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
+  [503] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
+  [505] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [507] = {.entry = {.count = 1, .reusable = false}}, SHIFT(59),
+  [509] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
+  [511] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
+  [513] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
+  [515] = {.entry = {.count = 1, .reusable = false}}, SHIFT(27),
+  [517] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [519] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
+  [521] = {.entry = {.count = 1, .reusable = false}}, SHIFT(112),
+  [523] = {.entry = {.count = 1, .reusable = true}}, SHIFT(112),
+  [525] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
+  [527] = {.entry = {.count = 1, .reusable = true}}, SHIFT(291),
+  [529] = {.entry = {.count = 1, .reusable = false}}, SHIFT(97),
+  [531] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
+  [533] = {.entry = {.count = 1, .reusable = true}}, SHIFT(246),
+  [535] = {.entry = {.count = 1, .reusable = true}}, SHIFT(296),
+  [537] = {.entry = {.count = 1, .reusable = true}}, SHIFT(178),
+  [539] = {.entry = {.count = 1, .reusable = false}}, SHIFT(188),
+  [541] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
+  [543] = {.entry = {.count = 1, .reusable = true}}, SHIFT(264),
+  [545] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
+  [547] = {.entry = {.count = 1, .reusable = false}}, SHIFT(149),
+  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
+  [551] = {.entry = {.count = 1, .reusable = true}}, SHIFT(229),
+  [553] = {.entry = {.count = 1, .reusable = false}}, SHIFT(191),
+  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
+  [557] = {.entry = {.count = 1, .reusable = true}}, SHIFT(271),
+  [559] = {.entry = {.count = 1, .reusable = false}}, SHIFT(185),
+  [561] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
+  [563] = {.entry = {.count = 1, .reusable = true}}, SHIFT(252),
+  [565] = {.entry = {.count = 1, .reusable = false}}, SHIFT(192),
+  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
+  [569] = {.entry = {.count = 1, .reusable = true}}, SHIFT(277),
+  [571] = {.entry = {.count = 1, .reusable = false}}, SHIFT(153),
+  [573] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [575] = {.entry = {.count = 1, .reusable = true}}, SHIFT(235),
+  [577] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
+  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
+  [581] = {.entry = {.count = 1, .reusable = true}}, SHIFT(289),
+  [583] = {.entry = {.count = 1, .reusable = false}}, SHIFT(182),
+  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [587] = {.entry = {.count = 1, .reusable = true}}, SHIFT(251),
+  [589] = {.entry = {.count = 1, .reusable = false}}, SHIFT(194),
+  [591] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
+  [593] = {.entry = {.count = 1, .reusable = true}}, SHIFT(293),
+  [595] = {.entry = {.count = 1, .reusable = false}}, SHIFT(156),
+  [597] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [599] = {.entry = {.count = 1, .reusable = true}}, SHIFT(240),
+  [601] = {.entry = {.count = 1, .reusable = false}}, SHIFT(195),
+  [603] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
+  [605] = {.entry = {.count = 1, .reusable = true}}, SHIFT(263),
+  [607] = {.entry = {.count = 1, .reusable = false}}, SHIFT(181),
+  [609] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
+  [611] = {.entry = {.count = 1, .reusable = true}}, SHIFT(248),
+  [613] = {.entry = {.count = 1, .reusable = false}}, SHIFT(189),
+  [615] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
+  [617] = {.entry = {.count = 1, .reusable = true}}, SHIFT(272),
+  [619] = {.entry = {.count = 1, .reusable = false}}, SHIFT(183),
+  [621] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
+  [623] = {.entry = {.count = 1, .reusable = true}}, SHIFT(255),
+  [625] = {.entry = {.count = 1, .reusable = false}}, SHIFT(196),
+  [627] = {.entry = {.count = 1, .reusable = true}}, SHIFT(196),
+  [629] = {.entry = {.count = 1, .reusable = true}}, SHIFT(262),
+  [631] = {.entry = {.count = 1, .reusable = false}}, SHIFT(197),
+  [633] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [635] = {.entry = {.count = 1, .reusable = false}}, SHIFT(199),
+  [637] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [639] = {.entry = {.count = 1, .reusable = false}}, SHIFT(200),
+  [641] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [643] = {.entry = {.count = 1, .reusable = false}}, SHIFT(201),
+  [645] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
+  [647] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
+  [649] = {.entry = {.count = 1, .reusable = true}}, SHIFT(4),
+  [651] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [653] = {.entry = {.count = 1, .reusable = true}}, SHIFT(6),
+  [655] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
+  [657] = {.entry = {.count = 1, .reusable = true}}, SHIFT(258),
+  [659] = {.entry = {.count = 1, .reusable = true}}, SHIFT(280),
+  [661] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
+  [663] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
+  [665] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [667] = {.entry = {.count = 1, .reusable = true}}, SHIFT(172),
+  [669] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [671] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [673] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
+  [675] = {.entry = {.count = 1, .reusable = true}}, SHIFT(162),
+  [677] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
+  [679] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
+  [681] = {.entry = {.count = 1, .reusable = false}}, SHIFT(173),
+  [683] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
+  [685] = {.entry = {.count = 1, .reusable = true}}, SHIFT(175),
+  [687] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
+  [689] = {.entry = {.count = 1, .reusable = false}}, SHIFT(175),
+  [691] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_assignment, 3, 0, 3),
+  [693] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
+  [695] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
+  [697] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [699] = {.entry = {.count = 1, .reusable = false}}, SHIFT(91),
+  [701] = {.entry = {.count = 1, .reusable = true}}, SHIFT(249),
+  [703] = {.entry = {.count = 1, .reusable = true}}, SHIFT(279),
+  [705] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
+  [707] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [709] = {.entry = {.count = 1, .reusable = false}}, SHIFT(268),
+  [711] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
+  [713] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
+  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(292),
+  [719] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
+  [721] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [723] = {.entry = {.count = 1, .reusable = true}}, SHIFT(137),
+  [725] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
+  [727] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [729] = {.entry = {.count = 1, .reusable = true}}, SHIFT(5),
+  [731] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
+  [733] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [735] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(203),
+  [738] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [740] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(303),
+  [743] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(270),
+  [746] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(234),
+  [749] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(3),
+  [752] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(31),
+  [755] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 1, 0, 0),
+  [757] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
+  [759] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 1, 0, 0),
+  [761] = {.entry = {.count = 1, .reusable = false}}, SHIFT(276),
+  [763] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 2, 0, 0),
+  [765] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 2, 0, 0),
+  [767] = {.entry = {.count = 1, .reusable = false}}, SHIFT(303),
+  [769] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
+  [771] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__more_operands, 2, 0, 0),
+  [773] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__more_operands, 2, 0, 0),
+  [775] = {.entry = {.count = 1, .reusable = false}}, SHIFT(290),
+  [777] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
+  [779] = {.entry = {.count = 1, .reusable = true}}, SHIFT(164),
+  [781] = {.entry = {.count = 1, .reusable = true}}, SHIFT(213),
+  [783] = {.entry = {.count = 1, .reusable = false}}, SHIFT(226),
+  [785] = {.entry = {.count = 1, .reusable = false}}, SHIFT(269),
+  [787] = {.entry = {.count = 1, .reusable = true}}, SHIFT(269),
+  [789] = {.entry = {.count = 1, .reusable = true}}, SHIFT(256),
+  [791] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [793] = {.entry = {.count = 1, .reusable = true}}, SHIFT(215),
+  [795] = {.entry = {.count = 1, .reusable = false}}, SHIFT(282),
+  [797] = {.entry = {.count = 1, .reusable = true}}, SHIFT(282),
+  [799] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
+  [801] = {.entry = {.count = 1, .reusable = true}}, SHIFT(214),
+  [803] = {.entry = {.count = 1, .reusable = false}}, SHIFT(286),
+  [805] = {.entry = {.count = 1, .reusable = true}}, SHIFT(286),
+  [807] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
+  [809] = {.entry = {.count = 1, .reusable = false}}, SHIFT(265),
+  [811] = {.entry = {.count = 1, .reusable = true}}, SHIFT(265),
+  [813] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
+  [815] = {.entry = {.count = 1, .reusable = false}}, SHIFT(281),
+  [817] = {.entry = {.count = 1, .reusable = true}}, SHIFT(281),
+  [819] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [821] = {.entry = {.count = 1, .reusable = false}}, SHIFT(287),
+  [823] = {.entry = {.count = 1, .reusable = true}}, SHIFT(287),
+  [825] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
+  [827] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__line, 2, 0, 0),
+  [829] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__line, 2, 0, 0),
+  [831] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 1, 0, 1),
+  [833] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
+  [835] = {.entry = {.count = 1, .reusable = true}}, SHIFT(283),
+  [837] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_macro_header, 3, 0, 2),
+  [839] = {.entry = {.count = 1, .reusable = true}}, SHIFT(220),
+  [841] = {.entry = {.count = 1, .reusable = true}}, SHIFT(218),
+  [843] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0),
+  [845] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0), SHIFT_REPEAT(220),
+  [848] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_macro_header_repeat1, 2, 0, 0), SHIFT_REPEAT(218),
+  [851] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
+  [853] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_macro_header, 2, 0, 2),
+  [855] = {.entry = {.count = 1, .reusable = true}}, SHIFT(219),
+  [857] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat2, 2, 0, 0),
+  [859] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat2, 2, 0, 0), SHIFT_REPEAT(207),
+  [862] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 3, 0, 9),
+  [864] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [866] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_parameter, 3, 0, 1),
+  [868] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [870] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
+  [872] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
+  [874] = {.entry = {.count = 1, .reusable = true}}, SHIFT(285),
+  [876] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_list_repeat1, 2, 0, 0), SHIFT_REPEAT(154),
+  [879] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [881] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [883] = {.entry = {.count = 1, .reusable = false}}, SHIFT(244),
+  [885] = {.entry = {.count = 1, .reusable = false}}, SHIFT(273),
+  [887] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0), SHIFT_REPEAT(236),
+  [890] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_metadata_repeat1, 2, 0, 0),
+  [892] = {.entry = {.count = 1, .reusable = true}}, SHIFT(300),
+  [894] = {.entry = {.count = 1, .reusable = true}}, SHIFT(278),
+  [896] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [898] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
+  [900] = {.entry = {.count = 1, .reusable = false}}, SHIFT(236),
+  [902] = {.entry = {.count = 1, .reusable = false}}, SHIFT(284),
+  [904] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
+  [906] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [908] = {.entry = {.count = 1, .reusable = true}}, SHIFT(298),
+  [910] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 1),
+  [912] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
+  [914] = {.entry = {.count = 1, .reusable = true}}, SHIFT(275),
+  [916] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__unended_block, 2, 0, 0),
+  [918] = {.entry = {.count = 1, .reusable = true}}, SHIFT(216),
+  [920] = {.entry = {.count = 1, .reusable = true}}, SHIFT(253),
+  [922] = {.entry = {.count = 1, .reusable = true}}, SHIFT(266),
+  [924] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__unended_block, 3, 0, 0),
+  [926] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [928] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_macro_header, 2, 0, 0),
+  [930] = {.entry = {.count = 1, .reusable = true}}, SHIFT(222),
+  [932] = {.entry = {.count = 1, .reusable = true}}, SHIFT(267),
+  [934] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 2, 0, 0),
+  [936] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_dual_instruction, 3, 0, 0),
+  [938] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
+  [940] = {.entry = {.count = 1, .reusable = true}}, SHIFT(224),
+  [942] = {.entry = {.count = 1, .reusable = true}}, SHIFT(225),
+  [944] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_metadata, 3, 0, 0),
+  [946] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
+  [948] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
+  [950] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [952] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 3, 0, 0),
+};
+
+enum ts_external_scanner_symbol_identifiers {
+  ts_external_token_unfinished = 0,
+  ts_external_token__recovering = 1,
+};
+
+static const TSSymbol ts_external_scanner_symbol_map[EXTERNAL_TOKEN_COUNT] = {
+  [ts_external_token_unfinished] = sym_unfinished,
+  [ts_external_token__recovering] = sym__recovering,
+};
+
+static const bool ts_external_scanner_states[3][EXTERNAL_TOKEN_COUNT] = {
+  [1] = {
+    [ts_external_token_unfinished] = true,
+    [ts_external_token__recovering] = true,
+  },
+  [2] = {
+    [ts_external_token_unfinished] = true,
+  },
 };
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+void *tree_sitter_amdgpu_asm_external_scanner_create(void);
+void tree_sitter_amdgpu_asm_external_scanner_destroy(void *);
+bool tree_sitter_amdgpu_asm_external_scanner_scan(void *, TSLexer *, const bool *);
+unsigned tree_sitter_amdgpu_asm_external_scanner_serialize(void *, char *);
+void tree_sitter_amdgpu_asm_external_scanner_deserialize(void *, const char *, unsigned);
+
 #ifdef TREE_SITTER_HIDE_SYMBOLS
 #define TS_PUBLIC
 #elif defined(_WIN32)
@@ -13036,6 +16636,15 @@ TS_PUBLIC const TSLanguage *tree_sitter_amdgpu_asm(void) {
     .alias_sequences = &ts_alias_sequences[0][0],
     .lex_modes = (const void*)ts_lex_modes,
     .lex_fn = ts_lex,
+    .external_scanner = {
+      &ts_external_scanner_states[0][0],
+      ts_external_scanner_symbol_map,
+      tree_sitter_amdgpu_asm_external_scanner_create,
+      tree_sitter_amdgpu_asm_external_scanner_destroy,
+      tree_sitter_amdgpu_asm_external_scanner_scan,
+      tree_sitter_amdgpu_asm_external_scanner_serialize,
+      tree_sitter_amdgpu_asm_external_scanner_deserialize,
+    },
     .primary_state_ids = ts_primary_state_ids,
     .name = "amdgpu_asm",
     .max_reserved_word_set_size = 0,

@@ -1,0 +1,128 @@
+"""Instructions written as words, listings, and branches that count bytes."""
+
+import pytest
+
+from asm.reading import SAMPLES, Files, expanded, listing, problems, read, statements
+from tools import needs
+from waitlens_engine.asm.layout import spelled
+from waitlens_engine.asm.program import DATA, GAP
+
+needs_llvm = needs("llvm-mc-22", "llvm-objdump-22")
+
+WAIT = ".long 0xbf8cc07f"
+
+
+def branch_target(program, distance):
+    passage, branch = next(each for each in statements(program) if "branch" in each[1].mnemonic)
+    found = program.statement_after(passage, branch, distance)
+    return found and spelled(found[1])
+
+
+@needs_llvm
+def test_words_become_instructions_with_one_run_of_each_tool():
+    host = Files(with_tools=True)
+    texts = expanded(SAMPLES["encoded-words-lds-dma.s"], host=host)
+    assert texts[3] == "s_waitcnt lgkmcnt(0)"
+    assert texts[5] == "buffer_load_dword v0, s[8:11], 0 offen lds"
+    assert host.tools_run == ["llvm-mc", "llvm-objdump"]
+
+
+@needs_llvm
+def test_an_instruction_may_span_lines_and_chunks():
+    source = "s_nop 0\n" + ".long 0x7e0202ff\n.short 0x2345, 1\n" * 300 + ".long 0xbf810000"
+    texts = expanded(source, host=Files(with_tools=True))
+    assert texts == ["s_nop 0", *["v_mov_b32_e32 v1, 0x12345"] * 300, "s_endpgm"]
+
+
+@needs_llvm
+def test_invalid_and_unfinished_words_are_data():
+    source = f".long 0xffffffff\n{WAIT}\n.long 0x7e0202ff\ns_endpgm"
+    texts = expanded(source, host=Files(with_tools=True))
+    assert texts == [DATA, "s_waitcnt lgkmcnt(0)", DATA, "s_endpgm"]
+
+
+@pytest.mark.parametrize(
+    "before",
+    ["", "s_nop 0", "s_branch there\nthere:", "s_endpgm\n.globl f\nf:", "s_branch 0"],
+)
+def test_without_tools_reachable_words_are_one_finding(before):
+    program = read(f"{before}\n{WAIT}\ns_nop 0\n{WAIT}")
+    assert [finding.code for finding in program.findings] == ["not-analysed"]
+    assert "`llvm-mc`" in program.findings[0].message
+    assert listing(program).count(GAP) == 2
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "s_endpgm\n.p2alignl 7, 3214868480\n.fill 96, 4, 3214868480",
+        f"s_add_u32 s0, s0, table@rel32@lo\ns_endpgm\ntable:\n{WAIT}",
+        f"s_branch over\n{WAIT}\nover: s_endpgm",
+        f".type table, @object\ntable: {WAIT}",
+    ],
+)
+def test_unreachable_words_raise_nothing_and_start_no_process(source):
+    host = Files()
+    assert DATA in expanded(source, host=host)
+    assert host.tools_run == []
+
+
+@needs_llvm
+@pytest.mark.parametrize(
+    ("distance", "target"),
+    [
+        (-8, "s_nop 0"),
+        (0, "v_mov_b32 v1, 0x12345"),
+        (4, None),
+        (8, "s_waitcnt lgkmcnt(0)"),
+        (24, "s_nop 1"),
+        (32, "s_endpgm"),
+        (36, None),
+        (-12, None),
+    ],
+)
+def test_distances_count_literals_words_and_padding(distance, target):
+    source = (
+        f"s_nop 0\ns_cbranch_scc0 0\nv_mov_b32 v1, 0x12345\n{WAIT}\n.p2align 5\ns_nop 1\ns_nop 2"
+    )
+    assert (
+        branch_target(read(f"{source}\ns_endpgm", host=Files(with_tools=True)), distance) == target
+    )
+
+
+@needs_llvm
+@pytest.mark.parametrize("between", ["v_new_opcode v0", "v_mov_b32 v[", '.incbin "x"'])
+def test_no_distance_spans_bytes_of_unknown_number(between):
+    program = read(f"s_branch 0\n{between}\ns_nop 1\ns_nop 2\ns_nop 3", host=Files(with_tools=True))
+    assert (branch_target(program, 4), branch_target(program, 8)) == (None, None)
+
+
+def test_objdump_listing_gives_its_own_sizes():
+    host = Files()
+    program = read(SAMPLES["objdump-gfx1100.dis"], "gfx1100", host)
+    assert (problems(program), program.functions) == ([], {"walk_list": False})
+    assert branch_target(program, -40) == "v_add_f32_e32 v1, v1, v2"
+    assert host.tools_run == []
+
+
+def test_aco_listing_repeats_an_instruction():
+    source = "BB0:\n\ts_nop 0  ; bf800000\n\t(then repeated 2 times)\n[000000] 3f800000 00000000"
+    assert expanded(source) == ["s_nop 0"] * 3
+
+
+def test_radeon_gpu_analyzer_listing():
+    program = read("""
+        shader main
+          asic(GFX10)
+          type(CS)
+          sgpr_count(14)
+          wave_size(64)
+          s_version UC_VERSION_GFX10 | UC_VERSION_W64_BIT  // 000000000000: B0802004
+          s_cbranch_execz label_000C                       // 000000000004: BF880001
+          v_mov_b32 v0, lit(0x00000001)                    // 000000000008: 7E0002FF 00000001
+        label_000C:
+          s_endpgm
+        end
+    """)
+    assert (problems(program), program.wave_size, len(listing(program))) == ([], 64, 4)
+    assert branch_target(program, 8) == "s_endpgm"
