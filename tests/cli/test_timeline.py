@@ -50,7 +50,7 @@ def test_a_full_counter_ends_the_oldest_bar():
 def test_a_macro_has_a_row_for_each_instruction_and_marks_only_the_guilty_one():
     body = "ds_read_b32 v1, v0\nv_mov_b32 v5, 0\nv_mov_b32 v6, v1\n"
     rows = drawing(f"{TARGET}.macro m\n{body}.endm\nk:\nm\ns_endpgm\n")
-    assert [(row[0], "missing-wait" in row) for row in rows[1:4]] == [
+    assert [(row.split()[0], "missing-wait" in row) for row in rows[1:4]] == [
         ("8", False),
         ("8", False),
         ("8", True),

@@ -10,7 +10,7 @@ from waitlens_engine.compiler.effects import Effect, union
 from waitlens_engine.compiler.policy import Difference
 from waitlens_engine.compiler.state import LOAD_COUNTERS, State
 from waitlens_engine.counters import Counter, Event
-from waitlens_engine.registers import VECTOR
+from waitlens_engine.registers import SCC, VECTOR
 
 _MEMORY_COUNTERS = (*LOAD_COUNTERS, Counter.STORE, Counter.DS)
 _EXPORTS = (Event.EXPORT, Event.POSITION_EXPORT, Event.PARAMETER_EXPORT, Event.GDS_DATA)
@@ -95,6 +95,9 @@ def _await_operands(demand: Demand, effect: Effect, state: State) -> None:
             wanted = guarded(effect, state, counter)
             await_resources(demand, state, counter, wanted & effect.reads, Cause.READ)
             await_resources(demand, state, counter, wanted & ~effect.reads, Cause.OVERWRITE)
+    if effect.writes & SCC and (age := state.age_at(Counter.X, state.scc_number)) is not None:
+        # LLVM looks the write to SCC up in the wrong counter.
+        demand.require(Counter.X, state.count_for(Counter.X, age), Reason(Cause.SCC, Counter.X))
     if effect.lds:
         known = (resources.FIRST_SCOPE << len(state.scopes)) - 1
         await_resources(demand, state, Counter.LOAD, effect.lds & known, Cause.COPY_TO_LDS)

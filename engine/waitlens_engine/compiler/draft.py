@@ -28,6 +28,7 @@ class Cause(Enum):
     END_OF_GEOMETRY = auto()
     EXEC_WRITE = auto()
     VCCZ = auto()
+    SCC = auto()
     LOOP = auto()
     FORCED = auto()
     PRECISE = auto()

@@ -39,6 +39,7 @@ def execute(effect: Effect, line: int, state: State) -> None:
     if has & traits.SIGNALS_BARRIER:
         is_named = effect.instruction.opcode.endswith("_IMM")
         state.signal = (line, effect.immediate if is_named else None)
+        state.scc_number = state.queue(Counter.KM).total
     if has & traits.DRAINS_XCNT:
         state.retire(Counter.X, 0)
     if has & traits.MARKS_ASYNC:
@@ -97,7 +98,7 @@ class Solver:
                 (run if run or effect.role == Role.WAIT else done).append(slot)
                 continue
             has = effect.traits
-            if run or has or effect.touches & state.held or policy.force_zero:
+            if run or has or effect.touches & state.held or policy.force_zero or state.scc_number:
                 demand = self._demand(effect, slot.line, block, state)
                 if has & traits.TERMINATES and not is_terminated:
                     is_terminated = True
@@ -105,7 +106,7 @@ class Solver:
                 slot = self._meet(demand, run, slot, done, state)
                 run = []
                 if has & traits.READS_VCCZ and is_vccz_stale:
-                    done.append(added(_vccz_refresh(policy), Cause.VCCZ_REFRESH))
+                    done.append(added(_vccz_refresh(effect, policy), Cause.VCCZ_REFRESH))
                 if has & (traits.WRITES_VCC | traits.SPOILS_VCCZ | traits.READS_VCCZ):
                     is_rewritten = has & traits.WRITES_VCC and corrupts_vccz(state)
                     is_vccz_stale = bool(has & traits.SPOILS_VCCZ or is_rewritten)
@@ -201,8 +202,10 @@ class Solver:
         return False
 
 
-def _vccz_refresh(policy: Policy) -> Effect:
-    return made("S_MOV_B64", "$vcc", policy, results="$vcc")
+def _vccz_refresh(branch: Effect, policy: Policy) -> Effect:
+    """llc leaves out the `undef`, and then cannot read its own output."""
+    source = "undef $vcc" if "undef $vcc" in branch.instruction.text else "$vcc"
+    return made("S_MOV_B64", source, policy, results="$vcc")
 
 
 def _nop(policy: Policy) -> Effect:

@@ -53,6 +53,10 @@ class Queue:
         self.held = 0
         self.inherited = False
 
+    @property
+    def total(self) -> int:
+        return self.retired + self.depth
+
     def ages(self) -> Ages:
         return {issue: self.clock - stamp for issue, stamp in self.stamps.items()}
 
@@ -70,21 +74,21 @@ class Queue:
 
     def keep_youngest(self, count: int) -> None:
         self.fewest = min(self.fewest, count)
-        if count < self.depth or count < DEEP <= self.depth:
-            self.retired = min(DEEP, self.retired + self.depth - count)
+        if count < self.depth:
+            self.retired += self.depth - count
             self.depth = count
             self.refill([each for each in self.ages().items() if each[1] < count] if count else ())
 
     def copy(self) -> Queue:
         twin = Queue.__new__(Queue)
         twin.clock, twin.stamps, twin.held = self.clock, self.stamps.copy(), self.held
-        twin.depth, twin.fewest, twin.retired = min(self.depth, DEEP), self.fewest, self.retired
+        twin.depth, twin.fewest, twin.retired = self.depth, self.fewest, self.retired
         twin.events, twin.inherited = self.events, self.inherited
         return twin
 
 
 class State:
-    __slots__ = ("held", "loaded_by", "marks", "policy", "queues", "scopes", "signal")
+    __slots__ = ("held", "loaded_by", "marks", "policy", "queues", "scc_number", "scopes", "signal")
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
@@ -97,6 +101,8 @@ class State:
         """The alias scopes of writes to LDS, in the order that this path met them."""
         self.signal: tuple[int, int | None] | None = None
         """The line of the one unfinished write to SCC, and its barrier if that is known."""
+        self.scc_number = 0
+        """The last such write was this many into all that the scalar counter has counted."""
         self.marks = 0
 
     def copy(self) -> State:
@@ -104,6 +110,7 @@ class State:
         twin.queues = {counter: queue.copy() for counter, queue in self.queues.items()}
         twin.loaded_by, twin.held = self.loaded_by.copy(), self.held
         twin.scopes, twin.signal, twin.marks = self.scopes, self.signal, self.marks
+        twin.scc_number = self.scc_number
         return twin
 
     def queue(self, counter: Counter) -> Queue:
@@ -112,6 +119,11 @@ class State:
     def has(self, event: Event) -> bool:
         counter = self.policy.target.counter_of.get(event)
         return counter is not None and bool(self.queue(counter).events >> event & 1)
+
+    def age_at(self, counter: Counter, number: int) -> int | None:
+        """Of the operation that a counter counted as its `number`th, if that is unfinished."""
+        queue = self.queue(counter)
+        return queue.total - number if queue.retired < number <= queue.total else None
 
     def is_busy(self) -> bool:
         return any(queue.events for queue in self.queues.values())
@@ -165,7 +177,7 @@ class State:
     def retire(self, counter: Counter, count: int) -> None:
         """Waits until the counter is at or below `count`."""
         queue = self.queues.get(counter)
-        if queue is None or count >= queue.depth + queue.retired:
+        if queue is None or count >= queue.total:
             return
         if count and self.disorder(counter):
             queue.fewest = min(queue.fewest, count)
@@ -233,9 +245,12 @@ class State:
         if other.has(Event.SCC_WRITE):
             is_same = not self.has(Event.SCC_WRITE) or self.signal == other.signal
             self.signal = other.signal if is_same else None
+        scc_ages = [each.age_at(Counter.KM, each.scc_number) for each in (self, other)]
         for counter in self.queues.keys() | other.queues.keys():
             changes = _join_queues(self.queues.setdefault(counter, Queue()), other.queue(counter))
             differs, stricter = differs or changes[0], stricter or changes[1]
+        scc_age = min((age for age in scc_ages if age is not None), default=None)
+        self.scc_number = 0 if scc_age is None else self.queue(Counter.KM).total - scc_age
         for kinds, loaded in other.loaded_by.items():
             if loaded & ~self.loaded_by.get(kinds, 0):
                 self.loaded_by[kinds] = self.loaded_by.get(kinds, 0) | loaded

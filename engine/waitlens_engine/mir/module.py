@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from waitlens_engine.mir.syntax import ir_tokens
 
-_ADDRESS_SPACE = re.compile(r"addrspace\((\d{1,8})\)")
+_TYPE_OF_CONSTANT = re.compile(r"`(?:ptr|[^ ]+) addrspace\((\d{1,8})\)")
 
 
 class Definition(NamedTuple):
@@ -50,7 +50,7 @@ class Module:
 def address_space_of(pointer: str, definition: Definition) -> int:
     """For a memory operand that leaves its address space to the type of its IR pointer."""
     if pointer.startswith("`"):
-        stated = _ADDRESS_SPACE.search(pointer)
+        stated = _TYPE_OF_CONSTANT.match(pointer)
         return int(stated[1]) if stated else 0
     name = re.escape(pointer.replace("%ir.", "%"))
     typed = re.compile(

@@ -32,6 +32,7 @@ _FIXED = {
     Cause.END_OF_GEOMETRY: "memory operations must finish before the GS-done message",
     Cause.EXEC_WRITE: "an export or GDS operation in flight has yet to read `$exec`",
     Cause.VCCZ: "a scalar load in flight can corrupt vccz",
+    Cause.SCC: "LLVM takes a barrier's earlier write to `$scc` for an address translation",
     Cause.LOOP: "the next loop uses a value in flight, so the pass waits once, before it",
     Cause.FORCED: "a `forcezero` flag asks for it",
     Cause.PRECISE: f"`precise-memory` waits after the access on line {LINE}",

@@ -165,12 +165,19 @@ class Checker:
             self._jobs.discard(job)
 
     def _analysis_of(self, root: Source, options: Options) -> Analysis:
-        if sum(map(len, root.text.lines)) <= LARGEST_FILE:
-            return self._engine().analyze(root.text.lines, options)
-        refused = Analysis()
-        message = f"{too_large(self.path).strerror}, so the file is unchecked."
-        refused.findings = [finding(Span(self.path, 0, 0, 0), "not-analysed", message)]
-        return refused
+        if sum(map(len, root.text.lines)) > LARGEST_FILE:
+            return self._unchecked("not-analysed", str(too_large(self.path).strerror))
+        try:
+            session = self._engine()
+        except ImportError as error:
+            return self._unchecked("internal-error", f"The installation is broken ({error})")
+        return session.analyze(root.text.lines, options)
+
+    def _unchecked(self, code: str, reason: str) -> Analysis:
+        analysis = Analysis()
+        message = f"{reason}, so the file is unchecked."
+        analysis.findings = [finding(Span(self.path, 0, 0, 0), code, message)]
+        return analysis
 
     def _engine(self) -> Session:
         # Made on the checker's thread, since the first one of a language imports it.

@@ -37,9 +37,9 @@ local function cursor_line(timeline)
 end
 
 local function mark_cursor(timeline)
-  local line, nearest = cursor_line(timeline), 1
-  for number, row in ipairs(timeline.drawn.rows) do
-    nearest = row.line <= line and number or nearest
+  local line, rows, nearest = cursor_line(timeline), timeline.drawn.rows, 1
+  for number, row in ipairs(rows) do
+    nearest = row.line <= line and row.line > rows[nearest].line and number or nearest
   end
   vim.api.nvim_win_set_cursor(timeline.window, { nearest, 0 })
 end

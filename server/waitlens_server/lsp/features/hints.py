@@ -12,7 +12,7 @@ from waitlens_engine.view import Level, Pending, Step
 from waitlens_engine.waits import describe
 from waitlens_server.lsp.configuration import HintDetail
 from waitlens_server.lsp.document_view import DocumentView, Json
-from waitlens_server.lsp.features.wording import amount, shortened, some_of
+from waitlens_server.lsp.features.wording import amount, shortened
 
 _LINES_AT_A_TIME = 500
 _SEPARATOR = " · "
@@ -56,12 +56,14 @@ def _added(step: Step) -> str:
 
 
 def _decoded(steps: Sequence[Step], detail: HintDetail) -> str:
-    def is_wanted(step: Step) -> bool:
-        if step.wait is not None or detail is HintDetail.ALL:
-            return True
-        return detail is HintDetail.COUNTERS and bool(_levels([step], detail))
-
-    return some_of((step.decoded for step in steps if is_wanted(step)), 3, " | ")
+    """Of a line with several expansions, the first and the last. Hover has the rest."""
+    texts = [step.decoded for step in steps if step.wait is not None]
+    if not texts and detail is HintDetail.ALL:
+        texts = [step.decoded for step in steps]
+    elif not texts and detail is HintDetail.COUNTERS:
+        texts = [step.decoded.partition(", ")[0] for step in steps if _levels([step], detail)]
+    distinct = list(dict.fromkeys(filter(None, texts)))
+    return f"{distinct[0]} … {distinct[-1]}" if len(distinct) > 2 else " | ".join(distinct)
 
 
 def _effect_of_waits(steps: Sequence[Step]) -> str:

@@ -7,15 +7,20 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 
 from waitlens_engine.source import Span, indentation
-from waitlens_engine.targets import Target
 from waitlens_engine.view import InFlight, Pending, Step
 from waitlens_engine.waits import describe
 from waitlens_server.lsp.document_view import DocumentView, Json
 from waitlens_server.lsp.features.wording import amount, code, prose, shortened, some_of
 
-_MOST_STEPS = 6
+_MOST_EXPANSIONS = 6
 _MOST_OPERATIONS = 64
 _INSTRUCTION_WIDTH = 44
+_WAIT_HEADINGS = {
+    "": "Waits",
+    "added": "The pass adds a wait",
+    "removed": "The pass removes this wait",
+    "changed": "After the pass, this waits",
+}
 
 
 def hover(view: DocumentView, params: types.HoverParams) -> Json | None:
@@ -23,12 +28,7 @@ def hover(view: DocumentView, params: types.HoverParams) -> Json | None:
     steps = list(view.analysis.steps(view.path, line, line + 1))
     if not steps:
         return None
-    paragraphs = [*_evaluated(steps)]
-    waits = [step for step in steps if step.wait is not None]
-    for wait in waits[:_MOST_STEPS]:
-        paragraphs += _wait(view, wait)
-    is_only_waits = all(step.wait is not None for step in steps)
-    paragraphs += _counters(view, line, steps[0].target, waits if is_only_waits else [])
+    paragraphs = [*_evaluated(steps), *_waits(view, steps), *_counters(view, line, steps)]
     text = view.text.lines[line]
     return {
         "contents": {"kind": "markdown", "value": "\n\n".join(paragraphs)},
@@ -39,76 +39,74 @@ def hover(view: DocumentView, params: types.HoverParams) -> Json | None:
 def _evaluated(steps: Sequence[Step]) -> Iterator[str]:
     """The instructions that the line stands for, if its text does not show them."""
     hidden = [step for step in steps if step.expansion or (step.decoded and step.wait is None)]
-    items = [
-        f"- {code(step.text)}" + (f" in {prose(step.expansion)}" if step.expansion else "")
-        for step in hidden[:_MOST_STEPS]
-    ]
-    if len(hidden) > _MOST_STEPS:
-        items.append(f"- and {len(hidden) - _MOST_STEPS} more")
+    items = [f"{code(step.text)} {prose(step.expansion)}".rstrip() for step in hidden]
     if items:
-        yield "\n".join(items)
+        yield items[0] if len(items) == 1 else _listed(items, _MOST_EXPANSIONS)
+        yield "---"
 
 
-def _wait(view: DocumentView, step: Step) -> Iterator[str]:
-    counts = code(describe(step.wait, step.target)) if step.wait else "no counter"
-    verb = {"added": "The pass adds a wait", "removed": "The pass removes this wait"}
-    heading = f"**{verb.get(step.change, 'Waits')}** for {counts} on {step.target.name}"
-    if not step.retires:
-        yield f"{heading}."
-        return
-    yield f"{heading}, which retires:"
-    yield _listed([f"{_operation(view, each)}{_needed_by(view, each)}" for each in step.retires])
+def _waits(view: DocumentView, steps: Sequence[Step]) -> Iterator[str]:
+    for change, heading in _WAIT_HEADINGS.items():
+        waits = [step for step in steps if step.wait is not None and step.change == change]
+        if not waits:
+            continue
+        counts = some_of((code(describe(step.wait, step.target)) for step in waits if step.wait), 4)
+        targets = some_of((step.target.name for step in waits), 4)
+        retired = {each.operation.key: each for step in waits for each in step.retires}
+        ending = ", which retires:" if retired else "."
+        yield f"**{heading}** for {counts or 'no counter'} on {targets}{ending}"
+        if retired:
+            shown = [*retired.values()][:_MOST_OPERATIONS]
+            items = [_operation(view, each) + _needed_by(view, each) for each in shown]
+            yield _listed(items, _MOST_OPERATIONS, len(retired))
 
 
 def _needed_by(view: DocumentView, pending: Pending) -> str:
     uses = view.analysis.first_uses(pending.operation)
-    named = (f"{prose(view.line_name(use))} {code(_text_at(view, use))}" for use in uses)
+    named = (f"{prose(view.line_name(use))} {_instruction(view.line_text(use))}" for use in uses)
     return f"  \n  needed by {some_of(named, 3)}" if uses else ""
 
 
-def _text_at(view: DocumentView, span: Span) -> str:
-    return shortened(view.line_text(span), _INSTRUCTION_WIDTH)
+def _counters(view: DocumentView, line: int, steps: Sequence[Step]) -> Iterator[str]:
+    """After a line of waits, only what they leave: the rest is listed above. Else, before it."""
+    is_wait = all(step.wait is not None for step in steps)
+    retired = {(each.operation, each.counter) for each in steps[0].retires if is_wait}
+    touched = {each.operation for each in steps[0].touches}
+    counters = view.analysis.in_flight(view.path, line)
+    if not counters and not is_wait:
+        yield f"Nothing is in flight here on {steps[0].target.name}."
+    for counter in counters:
+        name = steps[0].target.counter_names[counter.level.counter]
+        items = [
+            f"{code(f'{name}({each.retired_by})')} {_operation(view, each)}"
+            + " **not waited for**" * (each.operation in touched)
+            for each in counter.pending
+            if (each.operation, each.counter) not in retired
+        ]
+        if items or not is_wait:
+            yield f"**{name}**: {'still' if is_wait else amount(counter.level)} {_state(counter)}"
+        if items:
+            yield _listed(items, _MOST_OPERATIONS)
 
 
-def _counters(view: DocumentView, line: int, target: Target, waits: list[Step]) -> Iterator[str]:
-    """For a line of `waits`, only what they leave in flight: the rest is listed above."""
-    retired = {(each.operation.key, each.counter) for wait in waits for each in wait.retires}
-    is_empty = True
-    for counter in view.analysis.in_flight(view.path, line):
-        left = [one for one in counter.pending if (one.operation.key, one.counter) not in retired]
-        name = target.counter_names[counter.level.counter]
-        if left or not waits:
-            is_empty = False
-            yield _heading(name, counter, len(left) if waits else None)
-        if left:
-            yield _listed(
-                [f"{code(f'{name}({one.retired_by})')} {_operation(view, one)}" for one in left]
-            )
-    if is_empty and not waits:
-        yield f"Nothing is in flight here on {target.name}."
-
-
-def _heading(name: str, counter: InFlight, left: int | None) -> str:
+def _state(counter: InFlight) -> str:
+    inherited = " (a caller or callee may have left more)" * counter.level.inherited
     order = f"out of order: {prose(counter.disorder)}" if counter.disorder else "in order"
-    if left is not None:
-        return f"**{name}**: left in flight, {order}"
-    inherited = " (a caller or callee may have left more)" if counter.level.inherited else ""
-    return f"**{name}**: {amount(counter.level)} in flight{inherited}, {order}"
+    return f"in flight{inherited}, {order}"
 
 
 def _operation(view: DocumentView, pending: Pending) -> str:
-    operation = pending.operation
-    place = prose(view.line_name(operation.span))
-    parts = [place, code(shortened(operation.text, _INSTRUCTION_WIDTH))]
-    if operation.expansion:
-        parts.append(f"in {prose(operation.expansion)}")
-    if pending.registers:
-        parts.append(f"→ {code(pending.registers)}")
-    notes = [" and ".join(pending.events), pending.remark]
-    return " ".join([*parts, f"({prose('; '.join(filter(None, notes)))})"])
+    place = prose(view.line_name(pending.operation.span))
+    registers = f" → {code(pending.registers)}" if pending.registers else ""
+    notes = prose("; ".join(filter(None, [" and ".join(pending.events), pending.remark])))
+    return f"{place} {_instruction(pending.operation.text)}{registers} ({notes})"
 
 
-def _listed(items: list[str]) -> str:
-    if len(items) > _MOST_OPERATIONS:
-        items = [*items[:_MOST_OPERATIONS], f"and {len(items) - _MOST_OPERATIONS} more"]
-    return "\n".join(f"- {item}" for item in items)
+def _instruction(text: str) -> str:
+    return code(shortened(text, _INSTRUCTION_WIDTH))
+
+
+def _listed(items: list[str], most: int, total: int = 0) -> str:
+    left_out = max(len(items), total) - most
+    shown = [*items[:most], f"and {left_out} more"] if left_out > 0 else items
+    return "\n".join(f"- {item}" for item in shown)

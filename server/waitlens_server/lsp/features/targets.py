@@ -29,5 +29,5 @@ def status(view: DocumentView) -> Json:
     }
 
 
-def processors(params: object) -> list[str]:
+def processors(params: None) -> list[str]:
     return processor_names()

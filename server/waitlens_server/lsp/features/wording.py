@@ -14,12 +14,12 @@ def amount(level: Level) -> str:
     return f"{spread}{'+' * level.inherited}"
 
 
-def some_of(items: Iterable[str], most: int, separator: str = ", ") -> str:
+def some_of(items: Iterable[str], most: int) -> str:
     """Without repeats, and with a count in place of a long tail."""
     distinct = list(dict.fromkeys(filter(None, items)))
     if len(distinct) <= most:
-        return separator.join(distinct)
-    return f"{separator.join(distinct[: most - 1])} and {len(distinct) - most + 1} more"
+        return ", ".join(distinct)
+    return f"{', '.join(distinct[: most - 1])} and {len(distinct) - most + 1} more"
 
 
 def shortened(text: str, width: int) -> str:

@@ -1,0 +1,102 @@
+"""VS Code in a browser: code-server on loopback, and a page that drives it as a user would."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+
+EXTENSION = Path(__file__).parents[2] / "editors/vscode"
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"]
+USER_SETTINGS = {
+    "chat.disableAIFeatures": True,
+    "editor.hover.above": False,
+    "editor.minimap.enabled": False,
+    "extensions.ignoreRecommendations": True,
+    "files.autoSave": "off",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+
+
+def package(folder):
+    """Builds the .vsix as the README says, in a copy, so that the checkout stays clean."""
+    leftovers = shutil.ignore_patterns("node_modules", "dist", "*.vsix")
+    shutil.copytree(EXTENSION, folder, ignore=leftovers, dirs_exist_ok=True)
+    for arguments in (["ci"], ["run", "package"]):
+        subprocess.run(["npm", *arguments], cwd=folder, check=True)
+    return folder / "waitlens.vsix"
+
+
+@contextmanager
+def serving(vsix, data, environment, settings=(), flags=("--disable-workspace-trust",)):
+    """Yields the address of a code-server that has the extension installed."""
+    program = Path(shutil.which("code-server")).resolve()
+    # On an older Node than its own, the extension host fails silently.
+    path = f"{program.parent}{os.pathsep}{environment['PATH']}"
+    environment = environment | {"PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    (data / "User").mkdir(parents=True)
+    (data / "User/settings.json").write_text(json.dumps(USER_SETTINGS | dict(settings)))
+    command = [program, "--user-data-dir", data, "--extensions-dir", data / "extensions"]
+    subprocess.run([*command, "--install-extension", vsix], env=environment, check=True)
+    command += ["--bind-addr", "127.0.0.1:0", "--auth", "none", *flags]
+    command += ["--disable-telemetry", "--disable-update-check"]
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            lines = (re.search(r"listening on http://([\d.:]+)", line) for line in process.stdout)
+            yield next(filter(None, lines))[1]
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+class Window:
+    def __init__(self, page, address, file):
+        self.page = page
+        opening = json.dumps([["openFile", f"vscode-remote://{address}{file}"]])
+        page.goto(f"http://{address}/?{urlencode({'folder': file.parent, 'payload': opening})}")
+        self.code = page.locator(".editor-group-container").first.locator(".view-lines").first
+        self.status_bar = page.locator(".statusbar")
+        self.timeline = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+    def pick(self, label):
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def type_in_palette(self, text):
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(text)
+
+    def run(self, command):
+        self.type_in_palette(f">{command}")
+        self.pick(command)
+
+    def open(self, name):
+        self.run("View: Close All Editors")
+        self.page.get_by_role("treeitem", name=name, exact=True).dblclick()
+        self.page.locator(".tab.active", has_text=name).wait_for()
+
+    def line(self, text):
+        return self.code.locator(".view-line", has_text=text).first
+
+    def click_on(self, text):
+        """Puts the cursor on the first word of the line that holds this text."""
+        self.line(text).click(position={"x": 45, "y": 8})
+
+    def hover_on(self, text):
+        self.click_on(text)
+        self.run("Show or Focus Hover")
+        return self.page.locator(".monaco-hover:visible")
+
+    def apply_action(self, text, title):
+        self.page.keyboard.press("Escape")
+        self.click_on(text)
+        self.page.keyboard.press("Control+.")
+        action = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+        # The menu ignores the mouse until it has moved.
+        action.hover(force=True)
+        action.click(force=True)

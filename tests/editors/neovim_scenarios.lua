@@ -1,0 +1,205 @@
+-- Each scenario runs in a Neovim of its own, in a folder with the files of test_neovim.py.
+local scenarios = {}
+
+local function text_of(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer or 0, 0, -1, false), '\n')
+end
+
+local function file(name)
+  return table.concat(vim.fn.readfile(name), '\n')
+end
+
+--- Waits until `look` gives a text that holds `wanted`.
+local function see(wanted, look)
+  local seen
+  local is_found = vim.wait(30000, function()
+    seen = look() or ''
+    return seen:find(wanted, 1, true) ~= nil
+  end, 20)
+  assert(is_found, ('wanted %q, but saw %q'):format(wanted, seen))
+end
+
+local function diagnostics()
+  local codes = vim.tbl_map(function(each)
+    return ('%s %d:%d'):format(each.code, each.lnum + 1, each.col + 1)
+  end, vim.diagnostic.get(0))
+  return '[' .. table.concat(codes, ', ') .. ']'
+end
+
+local function hints()
+  local labels = vim.tbl_map(function(each)
+    return ('%d: %s'):format(each.inlay_hint.position.line + 1, each.inlay_hint.label)
+  end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
+  return table.concat(labels, '\n')
+end
+
+local function lenses()
+  local first = vim.lsp.codelens.get({ bufnr = 0 })[1]
+  return first and first.lens.command.title
+end
+
+local function other_window()
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(window)
+    return window ~= vim.api.nvim_get_current_win()
+  end)
+end
+
+local function other_text()
+  return other_window() and text_of(vim.api.nvim_win_get_buf(other_window()))
+end
+
+local function go_to(line, column)
+  vim.api.nvim_win_set_cursor(0, { line, column or 4 })
+  vim.api.nvim_exec_autocmds('CursorMoved', { buf = 0 })
+end
+
+local function open(name)
+  vim.cmd.edit(name)
+  see('gfx', require('waitlens').status)
+end
+
+local function hover_shows(wanted)
+  vim.lsp.buf.hover()
+  see(wanted, other_text)
+  vim.api.nvim_win_close(other_window(), true)
+end
+
+local function apply_action(title)
+  vim.lsp.buf.code_action({
+    apply = true,
+    filter = function(action)
+      return action.title:find(title, 1, true) ~= nil
+    end,
+  })
+end
+
+local function diff_shows(name)
+  see(file(name), other_text)
+  assert(vim.wo.diff and vim.wo[other_window()].diff, 'both windows are in diff mode')
+end
+
+function scenarios.assembly_has_a_diagnostic_a_hint_a_hover_and_a_fix()
+  open('add.s')
+  see('[missing-wait 7:21]', diagnostics)
+  see('5: vmcnt 2', hints)
+  go_to(7)
+  hover_shows('global_load_dword v2')
+  apply_action('vmcnt(0)')
+  see(file('fixed.s'), text_of)
+  see('[]', diagnostics)
+  see('6: retires v1, v2', hints)
+end
+
+function scenarios.mir_has_a_diagnostic_a_hint_a_hover_and_a_fix()
+  open('copy.mir')
+  see('wait-added 11:', diagnostics)
+  see('11: + vmcnt(0)', hints)
+  go_to(11)
+  hover_shows('GLOBAL_LOAD_DWORD')
+  apply_action('all of copy')
+  see(file('passed.mir'), text_of)
+  see('[]', diagnostics)
+end
+
+function scenarios.the_diff_of_assembly_follows_edits()
+  open('add.s')
+  vim.cmd('Waitlens diff')
+  diff_shows('fixed.s')
+  vim.fn.append(0, '; a new line')
+  see('; a new line\n' .. file('fixed.s'), other_text)
+end
+
+function scenarios.the_lens_opens_the_diff_of_mir()
+  open('copy.mir')
+  see('1 added, 1 removed', lenses)
+  go_to(4)
+  vim.lsp.codelens.run()
+  diff_shows('passed.mir')
+end
+
+function scenarios.the_timeline_follows_the_cursor_and_jumps()
+  local function row_under_its_cursor()
+    return vim.api.nvim_win_call(other_window(), vim.api.nvim_get_current_line)
+  end
+  for name, last in pairs({ ['add.s'] = { 9, 's_endpgm' }, ['copy.mir'] = { 12, 'S_ENDPGM' } }) do
+    open(name)
+    vim.cmd('Waitlens timeline')
+    see('vmcnt', other_text)
+    go_to(last[1])
+    see(last[2], row_under_its_cursor)
+    vim.api.nvim_set_current_win(vim.fn.bufwinid('waitlens://*timeline'))
+    assert(vim.fn.search([[\cglobal_load]]) > 0)
+    vim.cmd.normal(vim.keycode('<CR>'))
+    assert(vim.fn.bufname() == name and vim.fn.getline('.'):lower():find('global_load'))
+    vim.cmd('Waitlens timeline')
+    assert(not other_window(), 'the command closes it again')
+  end
+end
+
+function scenarios.the_processor_and_the_run_line_can_be_switched()
+  open('add.s')
+  vim.cmd('Waitlens target gfx90a')
+  see('gfx90a from your choice', require('waitlens').status)
+  assert(vim.deep_equal(vim.fn.getcompletion('Waitlens target gfx95', 'cmdline'), { 'gfx950' }))
+  open('copy.mir')
+  vim.ui.select = function(options, _, pick)
+    pick(options[2])
+  end
+  vim.cmd('Waitlens target')
+  see('gfx1100 from', require('waitlens').status)
+end
+
+function scenarios.only_our_files_are_claimed()
+  local types = { ['macro.s'] = 'amdgpu_asm', ['copy.mir'] = 'mir', ['x86.s'] = 'asm' }
+  for name, filetype in pairs(types) do
+    vim.cmd.edit(name)
+    assert(vim.bo.filetype == filetype, name .. ' is ' .. vim.bo.filetype)
+  end
+  vim.cmd.edit('new.s')
+  vim.fn.setline(1, vim.fn.readfile('add.s'))
+  vim.cmd.write()
+  see('missing-wait', diagnostics)
+end
+
+function scenarios.a_large_file_gets_the_hints_near_the_screen()
+  open('long.s')
+  see('5: vmcnt 1', hints)
+  assert(not hints():find('4001: '))
+  vim.cmd.normal({ 'Gzz', bang = true })
+  vim.api.nvim_exec_autocmds('WinScrolled', {})
+  see('4001: vmcnt 1', hints)
+end
+
+function scenarios.built_parsers_highlight_and_pass_the_health_check()
+  open('add.s')
+  vim.cmd('Waitlens build')
+  for name, line in pairs({ ['add.s'] = 6, ['copy.mir'] = 9 }) do
+    vim.cmd.edit(name)
+    vim.treesitter.get_parser(0):parse(true)
+    assert(#vim.treesitter.get_captures_at_pos(0, line - 1, 5) > 0, name .. ' is highlighted')
+  end
+  vim.cmd('checkhealth waitlens')
+  see('amdgpu_mir is built', text_of)
+  assert(text_of():find('OK waitlens %d') and not text_of():find('WARNING'), text_of())
+end
+
+function scenarios.a_missing_server_is_explained()
+  local messages = ''
+  vim.notify = function(message)
+    messages = messages .. message
+  end
+  vim.lsp.config('waitlens', { cmd = { 'no-such-waitlens', 'server' } })
+  vim.cmd.edit('add.s')
+  assert(messages:find('pip install'), messages)
+  vim.cmd('checkhealth waitlens')
+  see('`no-such-waitlens` was not found', text_of)
+end
+
+function scenarios.the_help_page_has_tags()
+  vim.fn.mkdir('doc')
+  vim.uv.fs_copyfile(vim.api.nvim_get_runtime_file('doc/waitlens.txt', false)[1], 'doc/waitlens.txt')
+  vim.cmd.helptags('doc')
+  assert(file('doc/tags'):find(':Waitlens-timeline', 1, true))
+end
+
+scenarios[arg[1]]()

@@ -1,0 +1,156 @@
+"""The packaged extension, in code-server, through Chromium."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from editors.code_server import CHROMIUM_FLAGS, EXTENSION, Window, package, serving
+from server.samples import KERNEL, MIR, X86
+from tools import needs
+from waitlens_engine.findings import SEVERITIES
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=60_000)
+in_browser = needs("code-server", "chromium", "npm")
+
+
+@pytest.fixture(scope="module")
+def vsix(tmp_path_factory):
+    return package(tmp_path_factory.mktemp("extension"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kernels")
+    files = {"add.s": KERNEL, "fix.s": KERNEL, "copy.mir": MIR, "fix.mir": MIR, "x86.s": X86}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="class")
+def window(vsix, browser, folder, environment, tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    with serving(vsix, data, environment) as address, new_page(browser) as page:
+        window = Window(page, address, folder / "add.s")
+        expect(window.status_bar).to_contain_text("gfx942")
+        yield window
+
+
+def new_page(browser):
+    page = browser.new_page(viewport={"width": 1400, "height": 800})
+    page.set_default_timeout(60_000)
+    return page
+
+
+def expect_diff(window, removed, added):
+    diff = window.page.locator(".monaco-diff-editor.side-by-side")
+    expect(diff.locator(".original .view-lines").first).to_contain_text(removed)
+    expect(diff.locator(".modified .view-lines").first).to_contain_text(added)
+    expect(diff.locator(".modified .view-lines").first).not_to_contain_text(removed)
+
+
+@in_browser
+class TestAtWork:
+    def test_assembly_has_a_diagnostic_a_hint_a_hover_and_a_fix(self, window):
+        window.open("fix.s")
+        expect(window.page.locator(".squiggly-error")).to_have_count(1)
+        expect(window.line("v[10:11]")).to_contain_text("vmcnt 2")
+        expect(window.hover_on("v_add_f32")).to_contain_text("global_load_dword v2")
+        window.apply_action("v_add_f32", "vmcnt(0)")
+        expect(window.line("s_waitcnt vmcnt(0)")).to_contain_text("retires v1, v2")
+        expect(window.page.locator(".squiggly-error")).to_have_count(0)
+        window.run("File: Revert File")
+
+    def test_mir_has_a_diagnostic_a_hint_a_hover_and_a_fix(self, window):
+        window.open("fix.mir")
+        expect(window.page.locator(".squiggly-info")).to_have_count(1)
+        expect(window.page.locator(".squiggly-inline-unnecessary").first).to_contain_text("S_WAIT")
+        expect(window.line("V_MOV_B32")).to_contain_text("+ vmcnt(0)")
+        expect(window.hover_on("V_MOV_B32")).to_contain_text("GLOBAL_LOAD_DWORD")
+        window.apply_action("V_MOV_B32", "all of copy")
+        expect(window.line("S_WAITCNT 3952")).to_contain_text("retires $vgpr2")
+        expect(window.code).not_to_contain_text("S_WAITCNT_soft")
+        window.run("File: Revert File")
+
+    def test_the_command_opens_the_diff_of_assembly(self, window):
+        window.open("add.s")
+        window.run("waitlens: Show Wait Changes as a Diff")
+        expect_diff(window, "s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)")
+
+    def test_the_lens_opens_the_diff_of_mir(self, window):
+        window.open("copy.mir")
+        window.page.locator(".codelens-decoration a", has_text="1 added, 1 removed").click()
+        expect_diff(window, "S_WAITCNT_soft", "S_WAITCNT 3952")
+
+    def test_the_timeline_follows_the_cursor_and_jumps(self, window):
+        window.open("add.s")
+        window.run("waitlens: Show Timeline")
+        expect(window.timeline.locator(".hazard").first).to_be_attached()
+        window.click_on("s_endpgm")
+        expect(window.timeline.locator(".row.current")).to_contain_text("s_endpgm")
+        window.timeline.locator(".row", has_text="v[10:11]").get_by_text("v[10:11]").click()
+        expect(window.status_bar).to_contain_text("Ln 5,")
+        window.page.get_by_role("treeitem", name="copy.mir", exact=True).click()
+        expect(window.timeline.locator("body")).to_contain_text("GLOBAL_LOAD_DWORD")
+
+    def test_the_status_bar_switches_the_run_line(self, window):
+        window.open("copy.mir")
+        window.status_bar.get_by_text("gfx900 (1 of 2)").click()
+        window.pick("gfx1100")
+        expect(window.status_bar).to_contain_text(re.compile(r"gfx1100 \(2 of 2\).*RUN"))
+
+    def test_another_architecture_is_left_alone(self, window):
+        window.open("add.s")
+        expect(window.status_bar).to_contain_text("AMDGPU Assembly")
+        window.open("x86.s")
+        expect(window.status_bar).to_contain_text("Plain Text")
+        expect(window.status_bar.get_by_text("gfx942")).to_be_hidden()
+
+    def test_a_setting_takes_effect_with_no_restart(self, window, folder):
+        window.open("add.s")
+        expect(window.line("v[10:11]")).to_contain_text("vmcnt 2")
+        (folder / ".vscode").mkdir()
+        settings = {"waitlens.hints": "waits", "waitlens.ignore": ["missing-wait"]}
+        (folder / ".vscode/settings.json").write_text(json.dumps(settings))
+        expect(window.line("v[10:11]")).not_to_contain_text("vmcnt 2")
+        expect(window.page.locator(".squiggly-error")).to_have_count(0)
+
+
+@in_browser
+def test_the_server_waits_for_trust_and_its_absence_is_explained(
+    vsix, browser, environment, tmp_path
+):
+    folder = tmp_path / "kernels"
+    (folder / ".vscode").mkdir(parents=True)
+    (folder / "add.s").write_text(KERNEL)
+    installed = shutil.which("waitlens", path=environment["PATH"])
+    (folder / ".vscode/settings.json").write_text(json.dumps({"waitlens.serverPath": installed}))
+    others = [
+        each for each in environment["PATH"].split(":") if not Path(each, "waitlens").exists()
+    ]
+    without = environment | {"PATH": ":".join(others)}
+    settings = {"security.workspace.trust.startupPrompt": "never"}
+    with serving(vsix, tmp_path / "data", without, settings, ()) as at, new_page(browser) as page:
+        window = Window(page, at, folder / "add.s")
+        window.status_bar.get_by_text("waitlens: workspace not trusted").click()
+        page.get_by_role("button", name=re.compile(r"^Trust\b")).first.click()
+        # The folder's own setting names the program, and must not count.
+        expect(page.locator(".notifications-toasts")).to_contain_text("pip install")
+
+
+def test_the_settings_offer_every_rule():
+    manifest = json.loads((EXTENSION / "package.json").read_text())
+    settings = manifest["contributes"]["configuration"]["properties"]
+    for name in ("waitlens.select", "waitlens.ignore"):
+        assert settings[name]["items"]["enum"] == list(SEVERITIES)

@@ -1,0 +1,38 @@
+import pytest
+
+from server.lsp_client import Client
+from server.samples import KERNEL, MIR
+
+
+@pytest.fixture(scope="session")
+def shared_client():
+    with Client() as client:
+        yield client
+
+
+@pytest.fixture
+def client(shared_client, monkeypatch):
+    """One server serves most tests, since it is slow to start. Each leaves it as it found it."""
+    opened = []
+
+    def open_buffer(*arguments):
+        opened.append(Client.open(shared_client, *arguments))
+        return opened[-1]
+
+    monkeypatch.setattr(shared_client, "open", open_buffer)
+    yield shared_client
+    for buffer in opened:
+        buffer.tell("didClose")
+    shared_client.configure()
+    shared_client.request("waitlens/processors", None)
+    shared_client.unread.clear()
+
+
+@pytest.fixture
+def kernel(client, tmp_path):
+    return client.open(tmp_path / "add.s", KERNEL)
+
+
+@pytest.fixture
+def mir(client, tmp_path):
+    return client.open(tmp_path / "copy.mir", MIR, "mir")
