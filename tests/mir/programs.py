@@ -1,4 +1,4 @@
-"""Seeded random MIR, written as llc prints it, with every kind of instruction that the pass knows."""
+"""Seeded random MIR, as llc prints it, with every kind of instruction that the pass knows."""
 
 import random
 
@@ -225,7 +225,9 @@ class Writer:
         return "\n".join((head, *loads, "}"))
 
     def draw_many_stores(self):
-        return "\n".join([self.pick(self.draw_store, self.draw_lds_store)()] * self.pick(15, 63, 70))
+        return "\n".join(
+            [self.pick(self.draw_store, self.draw_lds_store)()] * self.pick(15, 63, 70)
+        )
 
     def draw_wait(self):
         soft, count = self.pick("", "_soft"), self.pick(0, 0, 1, 2)
@@ -276,7 +278,11 @@ def module(seed, cpu, count, flags=""):
     run = f"llc -mtriple=amdgcn -mcpu={cpu} {flags} -run-pass=si-insert-waitcnts -o - %s"
     lines = [f"# RUN: {run}", "--- |"]
     for index in range(count):
-        lines += [f"  define void @f{index}({ARGUMENTS}) {rng.choice(choices)} {{", "    ret void", "  }"]
+        lines += [
+            f"  define void @f{index}({ARGUMENTS}) {rng.choice(choices)} {{",
+            "    ret void",
+            "  }",
+        ]
     lines += [*(f"  {line}" for line in METADATA), "..."]
     for index in range(count):
         is_kernel = rng.random() < 0.7

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 
 from waitlens_engine.compiler import traits
 from waitlens_engine.compiler.demands import OWN_RULE, corrupts_vccz, demand_of, trim
-from waitlens_engine.compiler.draft import NEW, Cause, Demand, Draft, Reason, Slot, added
+from waitlens_engine.compiler.draft import Cause, Demand, Draft, Slot, added
 from waitlens_engine.compiler.effects import Effect, made, with_number
 from waitlens_engine.compiler.flow import Flow
 from waitlens_engine.compiler.loops import counters_to_flush, outside_bundles
@@ -60,7 +60,7 @@ class Solver:
         self._checkpoint = checkpoint
         self._flushes: dict[int, list[Counter]] = {}
         self._scalar_reads: dict[str, tuple[int, int]] = {}
-        """The block and line of a scalar load from each pointer, until a store is sure to follow."""
+        """The block and line of a scalar load from each pointer, until a store must follow."""
         self.ends_under_stores: dict[int, bool] = {}
         """By the line of each `S_ENDPGM`, whether only stores to memory outlast it."""
 

@@ -42,7 +42,7 @@ class Verdict:
         known: dict[str, Effect],
         checkpoint: Callable[[], None],
     ) -> None:
-        """`known` keeps the effects of lines under this policy, for other functions and versions."""
+        """`known` keeps the effects of lines under this policy, across functions and versions."""
         self.function, self.policy = function, policy
         self._definition, self._known = definition, known
         self._bundled: set[int] = set()

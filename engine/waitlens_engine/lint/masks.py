@@ -15,7 +15,6 @@ from waitlens_engine.source import Span
 from waitlens_engine.targets import Target
 from waitlens_engine.view import Step
 
-
 _WAIT = re.compile(r"\b(S_WAIT\w+) +(?:(?:undef )?\$sgpr_null, *)?(\.\w+|-?\d+)(?![\w{\[])")
 _RAW_MASK = re.compile(r"(S_WAITCNT(_soft|_DEPCTR|_\w+_DMA_soft)?|CNT_DSCNT) +-?\d")
 _COUNT = re.compile(r"([a-z_]+)\((\d{1,6})\)")

@@ -287,7 +287,7 @@ class _Matching:
         return found is not None
 
     def _resembles(self, index: int, line: int) -> bool:
-        """Moves on to the line if it is what the directive means, though llc prints it otherwise."""
+        """Moves on to the line if the directive means it, though llc prints it otherwise."""
         if line >= len(self._output):
             return False
         directive, printed = self._directives[index], self._output[line]

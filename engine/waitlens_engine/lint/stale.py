@@ -153,9 +153,10 @@ def _wanted(reading: _Reading, follower_is_next: bool) -> _Checks | None:
     if fault is None:
         return ((kind, None),)
     texts = [line.text.strip() for line in fault.lines]
-    if kind == "SAME" or reading.directive.repeats > 1 or "[[" in reading.directive.pattern:
-        if fault.kind in ("differs", "gone"):
-            return None
+    is_entangled = kind == "SAME" or reading.directive.repeats > 1
+    is_entangled |= "[[" in reading.directive.pattern
+    if is_entangled and fault.kind in ("differs", "gone"):
+        return None
     match fault.kind:
         case "differs":
             return ((kind, texts[0]),)
