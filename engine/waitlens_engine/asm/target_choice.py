@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from waitlens_engine.asm.columns import code_of
 from waitlens_engine.asm.directives import setting
+from waitlens_engine.asm.lexing import head_of
 from waitlens_engine.findings import Finding, finding
 from waitlens_engine.options import Options
 from waitlens_engine.source import Span
@@ -65,7 +67,8 @@ def choose_targets(path: str, lines: Sequence[str], options: Options) -> TargetC
             return TargetChoices([], [], foreign=True)
         return TargetChoices([], [finding(Span(path, 0, 0, 0), "unknown-target", _NO_TARGET)])
     commented = [setting(line, "mattr") for _, line in comments]
-    features = ",".join(filter(None, [options.configured_features, *commented, options.mattr]))
+    switches = [_declared_features(text), options.configured_features, *commented, options.mattr]
+    features = ",".join(filter(None, switches))
     result = TargetChoices([], [])
     for processor, origin, line, is_guess in claims:
         try:
@@ -119,6 +122,13 @@ def _declared(text: str) -> list[_Claim]:
         if claims:
             return claims
     return []
+
+
+def _declared_features(text: str) -> str:
+    """A target stands for the whole file, so all its kernels must agree."""
+    splits = [head_of(code_of(line)) for _, line in _lines_with(".amdhsa_tg_split", text)]
+    count = sum(word == ".amdhsa_tg_split" and value.strip() == "1" for word, value in splits)
+    return "+tgsplit" if count and count == text.count(".end_amdhsa_kernel") else ""
 
 
 def _processor_in(declaration: str) -> str | None:
