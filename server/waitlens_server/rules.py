@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from waitlens_engine.findings import SEVERITIES
+from waitlens_engine.findings import SEVERITIES, Finding
+from waitlens_engine.view import Analysis
 
 UNCHECKED = frozenset({"not-analysed", "unknown-target", "syntax-error", "internal-error"})
 """These say that code went unchecked, so selecting other rules does not silence them."""
@@ -23,6 +24,23 @@ class Rules(NamedTuple):
     def overridden_by(self, other: Rules) -> Rules:
         """A new selection starts afresh; ignored codes add up."""
         return other if other.select is not None else Rules(self.select, self.ignore | other.ignore)
+
+
+def reported(analysis: Analysis, rules: Rules) -> list[Finding]:
+    """The wanted findings. One that holds on only some of the file's processors names them."""
+    wanted = set(filter(rules.wants, SEVERITIES))
+    findings = [finding for finding in analysis.findings if finding.code in wanted]
+    processors = {choice.target.name for choice in analysis.targets}
+    if len(processors) < 2:
+        return findings
+    return [_with_processors(finding, processors) for finding in findings]
+
+
+def _with_processors(finding: Finding, processors: set[str]) -> Finding:
+    names = finding.target.replace(",", " ").split()
+    if processors <= set(names) or all(name in finding.message for name in names):
+        return finding
+    return finding._replace(message=f"{finding.message} (on {', '.join(names)})")
 
 
 def known_codes(codes: Iterable[str]) -> frozenset[str]:

@@ -5,13 +5,13 @@ from server.samples import KERNEL, MIR
 
 
 @pytest.fixture(scope="session")
-def shared_client():
-    with Client() as client:
+async def shared_client():
+    async with Client() as client:
         yield client
 
 
 @pytest.fixture
-def client(shared_client, monkeypatch):
+async def client(shared_client, monkeypatch):
     """One server serves most tests, since it is slow to start. Each leaves it as it found it."""
     opened = []
 
@@ -24,7 +24,7 @@ def client(shared_client, monkeypatch):
     for buffer in opened:
         buffer.tell("didClose")
     shared_client.configure()
-    shared_client.request("waitlens/processors", None)
+    await shared_client.request("waitlens/processors", None)
     shared_client.unread.clear()
 
 

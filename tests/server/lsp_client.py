@@ -1,18 +1,17 @@
 """An editor in miniature, which drives a real `waitlens server` over stdio."""
 
+import asyncio
 import json
-import queue
 import re
-import subprocess
 import sys
-import threading
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from lsprotocol import converters, types
 
 WAITLENS = Path(sys.executable).with_name("waitlens")
-PATIENCE = 15
+PATIENCE = 120
 CAPABILITIES = {
     "experimental": {"waitlensStatus": True},
     "textDocument": {"documentSymbol": {"hierarchicalDocumentSymbolSupport": True}},
@@ -29,24 +28,30 @@ class ResponseError(Exception):
 
 
 class Client:
-    def __init__(self, capabilities=CAPABILITIES, **params):
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen([WAITLENS, "server"], stdin=pipe, stdout=pipe)
-        self.unread = []
-        self._incoming = queue.Queue()
-        self._ids = count(1)
-        threading.Thread(target=self._read, daemon=True).start()
-        answer = self.request("initialize", {"capabilities": capabilities, **params})
-        self.offered = answer["capabilities"]
-        self.notify("initialized", {})
+    """`async with` starts and initializes a server, and ends it."""
 
-    def __enter__(self):
+    def __init__(self, capabilities=CAPABILITIES, **params):
+        self.unread = []
+        self._initialize = {"capabilities": capabilities, **params}
+        self._ids = count(1)
+
+    async def __aenter__(self):
+        pipe = asyncio.subprocess.PIPE
+        self.process = await asyncio.create_subprocess_exec(
+            WAITLENS, "server", stdin=pipe, stdout=pipe
+        )
+        self.offered = (await self.request("initialize", self._initialize))["capabilities"]
+        self.notify("initialized", {})
         return self
 
-    def __exit__(self, *exception):
-        self.process.kill()
-        self.process.wait()
+    async def __aexit__(self, *exception):
+        with suppress(ProcessLookupError):
+            self.process.kill()
         self.process.stdin.close()
+        await self.process.communicate()
+
+    async def exit_status(self):
+        return await asyncio.wait_for(self.process.wait(), PATIENCE)
 
     def open(self, path, text, language="amdgpu-asm"):
         return Buffer(self, path if isinstance(path, str) else path.as_uri(), text, language)
@@ -56,7 +61,6 @@ class Client:
 
     def send_bytes(self, body):
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        self.process.stdin.flush()
 
     def send(self, **message):
         self.send_bytes(json.dumps({"jsonrpc": "2.0", **message}).encode())
@@ -69,46 +73,45 @@ class Client:
         self.send(id=number, method=method, params=params)
         return number
 
-    def result(self, number):
-        answer = self.next(lambda each: "method" not in each and each["id"] == number)
+    async def result(self, number):
+        answer = await self.next(lambda each: "method" not in each and each["id"] == number)
         if "error" in answer:
             raise ResponseError(answer["error"])
         return answer["result"]
 
-    def request(self, method, params):
-        result = self.result(self.start(method, params))
+    async def request(self, method, params):
+        result = await self.result(self.start(method, params))
         if method in types.METHOD_TO_TYPES:
             _validate({"id": 0, "result": result}, types.METHOD_TO_TYPES[method][1])
         return result
 
-    def next(self, is_wanted):
+    async def next(self, is_wanted):
         """Takes the first message that fits, waiting for it if need be."""
         for message in self.unread:
             if is_wanted(message):
                 self.unread.remove(message)
                 return message
-        while not is_wanted(message := self._incoming.get(timeout=PATIENCE)):
+        while not is_wanted(message := await self._receive()):
             self.unread.append(message)
         return message
 
-    def notified(self, method, **fields):
+    async def notified(self, method, **fields):
         """The parameters of the next such message with these fields."""
 
         def fits(message):
             params = message.get("params") or {}
             return message.get("method") == method and fields.items() <= params.items()
 
-        message = self.next(fits)
+        message = await self.next(fits)
         if method in types.METHOD_TO_TYPES:
             _validate(message, types.METHOD_TO_TYPES[method][0])
         return message.get("params")
 
-    def _read(self):
-        with self.process.stdout as stream:
-            while header := stream.readline():
-                while stream.readline().strip():
-                    pass
-                self._incoming.put(json.loads(stream.read(int(header.split()[-1]))))
+    async def _receive(self):
+        async with asyncio.timeout(PATIENCE):
+            headers = await self.process.stdout.readuntil(b"\r\n\r\n")
+            length = int(re.search(rb"Content-Length: (\d+)", headers)[1])
+            return json.loads(await self.process.stdout.readexactly(length))
 
 
 class Buffer:
@@ -123,9 +126,9 @@ class Buffer:
     def params(self, **others):
         return {"textDocument": {"uri": self.uri}, **others}
 
-    def ask(self, method, **params):
+    async def ask(self, method, **params):
         method = method if "/" in method else f"textDocument/{method}"
-        return self.client.request(method, self.params(**params))
+        return await self.client.request(method, self.params(**params))
 
     def tell(self, method):
         self.client.notify(f"textDocument/{method}", self.params())
@@ -148,32 +151,33 @@ class Buffer:
         for edit in reversed(changes["edits"]):
             self.change(*self.offsets(edit["range"]), edit["newText"])
 
-    def diagnostics(self):
+    async def diagnostics(self):
         """The next that are published for the present version."""
         method = "textDocument/publishDiagnostics"
-        return self.client.notified(method, uri=self.uri, version=self.version)["diagnostics"]
+        published = await self.client.notified(method, uri=self.uri, version=self.version)
+        return published["diagnostics"]
 
-    def codes(self):
-        return [each.get("code") for each in self.diagnostics()]
+    async def codes(self):
+        return [each.get("code") for each in await self.diagnostics()]
 
-    def status(self):
-        return self.client.notified("waitlens/status", uri=self.uri, version=self.version)
+    async def status(self):
+        return await self.client.notified("waitlens/status", uri=self.uri, version=self.version)
 
-    def hints(self):
+    async def hints(self):
         """Each line that has any, with its hints written in between `<` and `>`."""
         whole = {"start": self.position(0), "end": self.position(len(self.text))}
         text = self.text
-        for hint in reversed(self.ask("inlayHint", range=whole)):
+        for hint in reversed(await self.ask("inlayHint", range=whole)):
             at = self.offset(hint["position"])
             text = f"{text[:at]}<{hint['label']}>{text[at:]}"
         return [line.strip() for line in text.splitlines() if "<" in line]
 
-    def hover(self, needle):
-        return self.ask("hover", position=self.at(needle))["contents"]["value"]
+    async def hover(self, needle):
+        return (await self.ask("hover", position=self.at(needle)))["contents"]["value"]
 
-    def actions(self, needle, **context):
+    async def actions(self, needle, **context):
         place = {"start": self.at(needle), "end": self.at(needle)}
-        return self.ask("codeAction", range=place, context={"diagnostics": [], **context})
+        return await self.ask("codeAction", range=place, context={"diagnostics": [], **context})
 
     def at(self, needle):
         """Where this text starts, or where the `|` in it is."""

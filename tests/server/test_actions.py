@@ -10,90 +10,92 @@ CONTENT_MODIFIED = -32801
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_missing_wait_is_tightened_or_added_and_line_ends_are_kept(client, tmp_path, line_end):
+async def test_a_missing_wait_is_tightened_or_added_and_line_ends_are_kept(
+    client, tmp_path, line_end
+):
     buffer = client.open(tmp_path / "k.s", TWO_MISTAKES.replace("\n", line_end))
     for needle in ("v_add", "v_mov"):
-        (action,) = buffer.actions(needle, only=QUICK_FIX)
+        (action,) = await buffer.actions(needle, only=QUICK_FIX)
         assert action["isPreferred"]
         buffer.apply(action["edit"])
     fixed = TWO_MISTAKES.replace("(1)", "(0)").replace("  v_mov", "  s_waitcnt lgkmcnt(0)\n  v_mov")
     assert buffer.text == fixed.replace("\n", line_end)
-    assert buffer.codes() == []
+    assert await buffer.codes() == []
 
 
-def test_an_unsafe_fix_says_so_and_is_not_part_of_fix_all(client, tmp_path):
+async def test_an_unsafe_fix_says_so_and_is_not_part_of_fix_all(client, tmp_path):
     buffer = client.open(tmp_path / "k.s", WASTEFUL)
-    (action,) = buffer.actions("s_waitcnt lgkmcnt")
+    (action,) = await buffer.actions("s_waitcnt lgkmcnt")
     assert action["title"].endswith("(unsafe)")
     assert not action["isPreferred"]
     buffer.apply(action["edit"])
     assert buffer.text == FIXED_KERNEL
 
 
-def test_a_fix_on_a_last_line_with_no_end_adds_none(client, tmp_path):
+async def test_a_fix_on_a_last_line_with_no_end_adds_none(client, tmp_path):
     text = FIXED_KERNEL.replace("  s_endpgm\n", "  ds_read_b32 v5, v0\n  v_mov_b32 v6, v5")
     buffer = client.open(tmp_path / "k.s", text)
-    buffer.apply(buffer.actions("v_mov", only=QUICK_FIX)[0]["edit"])
+    buffer.apply((await buffer.actions("v_mov", only=QUICK_FIX))[0]["edit"])
     assert buffer.text.endswith("v0\n  s_waitcnt lgkmcnt(0)\n  v_mov_b32 v6, v5")
 
 
-def test_fix_all_mends_every_mistake(client, tmp_path):
+async def test_fix_all_mends_every_mistake(client, tmp_path):
     buffer = client.open(tmp_path / "k.s", TWO_MISTAKES)
-    (action,) = buffer.actions("add:", only=["source.fixAll"])
+    (action,) = await buffer.actions("add:", only=["source.fixAll"])
     buffer.apply(action["edit"])
-    assert buffer.codes() == []
+    assert await buffer.codes() == []
 
 
-def test_fix_all_is_proved_only_when_picked_and_never_for_an_older_version(tmp_path):
+async def test_fix_all_is_proved_only_when_picked_and_never_for_an_older_version(tmp_path):
     resolving = {"codeAction": {"resolveSupport": {"properties": ["edit"]}}}
-    with Client(CAPABILITIES | {"textDocument": resolving}) as client:
+    async with Client(CAPABILITIES | {"textDocument": resolving}) as client:
         buffer = client.open(tmp_path / "k.s", KERNEL)
-        (action,) = buffer.actions("add:")
+        (action,) = await buffer.actions("add:")
         assert "edit" not in action
-        buffer.apply(client.request("codeAction/resolve", action)["edit"])
+        buffer.apply((await client.request("codeAction/resolve", action))["edit"])
         assert buffer.text == FIXED_KERNEL
         with pytest.raises(ResponseError) as refusal:
-            client.request("codeAction/resolve", action)
+            await client.request("codeAction/resolve", action)
         assert refusal.value.code == CONTENT_MODIFIED
 
 
-def test_a_client_without_versioned_edits_gets_plain_ones(tmp_path):
-    with Client({}) as client:
+async def test_a_client_without_versioned_edits_gets_plain_ones(tmp_path):
+    async with Client({}) as client:
         buffer = client.open(tmp_path / "k.s", KERNEL)
-        (edit,) = buffer.actions("v_add", only=QUICK_FIX)[0]["edit"]["changes"][buffer.uri]
+        (edit,) = (await buffer.actions("v_add", only=QUICK_FIX))[0]["edit"]["changes"][buffer.uri]
         assert edit["newText"] == "  s_waitcnt vmcnt(0)\n"
 
 
-def test_in_mir_one_wait_is_applied(mir):
-    mir.apply(mir.actions("$vgpr3")[0]["edit"])
+async def test_in_mir_one_wait_is_applied(mir):
+    mir.apply((await mir.actions("$vgpr3"))[0]["edit"])
     assert mir.text == MIR.replace("    $vgpr3", "    S_WAITCNT 3952\n    $vgpr3")
 
 
-def test_in_mir_all_of_a_function_is_applied(mir):
-    (action,) = mir.actions("name: copy")
+async def test_in_mir_all_of_a_function_is_applied(mir):
+    (action,) = await mir.actions("name: copy")
     assert action["title"] == "Apply the pass to all of copy (1 added, 1 removed)"
     mir.apply(action["edit"])
     assert mir.text == MIR_AFTER_PASS
 
 
-def test_the_lens_and_the_preview_show_the_pass(mir):
-    (lens,) = mir.ask("codeLens")
+async def test_the_lens_and_the_preview_show_the_pass(mir):
+    (lens,) = await mir.ask("codeLens")
     assert mir.text_in(lens["range"]) == "copy"
     assert lens["command"]["title"] == "Pass: 1 added, 1 removed"
-    assert mir.ask("waitlens/preview")["text"] == MIR_AFTER_PASS
+    assert (await mir.ask("waitlens/preview"))["text"] == MIR_AFTER_PASS
 
 
-def test_the_lens_and_the_preview_show_all_fixes(client, tmp_path):
+async def test_the_lens_and_the_preview_show_all_fixes(client, tmp_path):
     buffer = client.open(tmp_path / "k.s", WASTEFUL.replace("vmcnt(0)", "vmcnt(1)"))
-    assert buffer.ask("codeLens")[0]["command"]["title"] == "Fixes: 1 removed, 1 changed"
-    assert buffer.ask("waitlens/preview")["text"] == FIXED_KERNEL
+    assert (await buffer.ask("codeLens"))[0]["command"]["title"] == "Fixes: 1 removed, 1 changed"
+    assert (await buffer.ask("waitlens/preview"))["text"] == FIXED_KERNEL
 
 
-def test_the_lens_never_passes_unread_code_as_clean(client, tmp_path):
+async def test_the_lens_never_passes_unread_code_as_clean(client, tmp_path):
     buffer = client.open(tmp_path / "k.s", FIXED_KERNEL.replace("v1, v2", "v1, v["))
-    assert buffer.ask("codeLens")[0]["command"]["title"].endswith("(not fully analysed)")
+    assert (await buffer.ask("codeLens"))[0]["command"]["title"].endswith("(not fully analysed)")
 
 
-def test_mir_that_does_not_run_the_pass_has_no_lens(client, tmp_path):
+async def test_mir_that_does_not_run_the_pass_has_no_lens(client, tmp_path):
     text = MIR.replace("si-insert-waitcnts", "machine-cp")
-    assert client.open(tmp_path / "other.mir", text, "mir").ask("codeLens") == []
+    assert await client.open(tmp_path / "other.mir", text, "mir").ask("codeLens") == []

@@ -14,7 +14,7 @@ from waitlens_engine.source import split_lines
 from waitlens_engine.view import Analysis
 from waitlens_server.cli.document import STDIN, Document
 from waitlens_server.cli.terminal import CommandError, cause_of
-from waitlens_server.rules import Rules
+from waitlens_server.rules import Rules, reported
 from waitlens_server.settings import SettingsError
 
 
@@ -101,7 +101,7 @@ def _taken_away(before: Sequence[Finding], after: Sequence[Finding]) -> int:
 
 
 def _report(document: Document, analysis: Analysis, rules: Rules) -> Report:
-    findings = [finding for finding in analysis.findings if rules.wants(finding.code)]
+    findings = reported(analysis, rules)
     findings.sort(key=lambda finding: (finding.span.path != document.path, finding.span))
     guesses = [choice for choice in analysis.targets if choice.is_guess]
     return Report(

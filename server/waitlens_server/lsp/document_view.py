@@ -13,6 +13,7 @@ from waitlens_engine.source import Edit, Span
 from waitlens_server.lsp.checker import Checker, Snapshot
 from waitlens_server.lsp.configuration import Client
 from waitlens_server.lsp.files import Document, Source
+from waitlens_server.rules import reported
 
 Json: TypeAlias = dict[str, Any]
 
@@ -39,9 +40,7 @@ class DocumentView:
 
     def findings(self) -> list[Finding]:
         """Those that the settings ask for, in the root and in all its includes."""
-        wants = self.snapshot.inputs.rules.wants
-        wanted = {code: wants(code) for code in {each.code for each in self.analysis.findings}}
-        return [each for each in self.analysis.findings if wanted[each.code]]
+        return reported(self.analysis, self.snapshot.inputs.rules)
 
     def place(self, position: types.Position) -> tuple[int, int]:
         return self.text.place(position, self.client.encoding)

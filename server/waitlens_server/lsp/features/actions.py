@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified
 
+from waitlens_engine.findings import Fix
 from waitlens_engine.source import Edit
 from waitlens_server.lsp.document_view import DocumentView, Json
 from waitlens_server.lsp.features.changes import summary
@@ -51,14 +52,15 @@ def _quick_fixes(view: DocumentView, lines: range) -> list[Json]:
 
 
 def _fixes_of_findings(view: DocumentView, lines: range) -> Iterator[Json]:
+    mended: dict[Fix, list[Json]] = {}
     for finding in findings_shown(view):
         if finding.fix and finding.span.line in lines:
-            is_unsafe = finding.fix.safety == "unsafe"
-            title = f"{finding.fix.title} (unsafe)" if is_unsafe else finding.fix.title
-            yield _action(view, title, _QUICK_FIX, finding.fix.edits) | {
-                "diagnostics": [diagnostic(view, finding)],
-                "isPreferred": not is_unsafe,
-            }
+            mended.setdefault(finding.fix, []).append(diagnostic(view, finding))
+    for fix, diagnostics in mended.items():
+        is_unsafe = fix.safety == "unsafe"
+        title = f"{fix.title} (unsafe)" if is_unsafe else fix.title
+        action = _action(view, title, _QUICK_FIX, fix.edits)
+        yield action | {"diagnostics": diagnostics, "isPreferred": not is_unsafe}
 
 
 def _whole_functions(view: DocumentView, lines: range) -> Iterator[Json]:

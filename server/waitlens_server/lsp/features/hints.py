@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from lsprotocol import types
 
@@ -24,15 +25,21 @@ def hints(view: DocumentView, params: types.InlayHintParams) -> list[Json]:
     detail = view.snapshot.inputs.configuration.hints
     stop = min(params.range.end.line + 1, len(view.text.lines))
     found: list[Json] = []
-    for first in range(params.range.start.line, stop, _LINES_AT_A_TIME):
+    for first, after in pairwise(_cuts(view.text.lines, params.range.start.line, stop)):
         if detail is HintDetail.OFF or view.is_abandoned:
             break
         lines: dict[int, list[Step]] = {}
-        for step in view.analysis.steps(view.path, first, min(first + _LINES_AT_A_TIME, stop)):
+        for step in view.analysis.steps(view.path, first, after):
             lines.setdefault(step.span.line, []).append(step)
         for line in sorted(lines):
             found += _hints_on(view, line, lines[line], detail)
     return found
+
+
+def _cuts(lines: Sequence[str], first: int, stop: int) -> list[int]:
+    """A macro's body is asked about apart from its calls, since a step is given only once."""
+    macro_ends = (line for line in range(first, stop) if ".endm" in lines[line].lower())
+    return sorted({*range(first, stop, _LINES_AT_A_TIME), *macro_ends, stop})
 
 
 def _hints_on(
