@@ -47,7 +47,7 @@ def llc(text, *flags):
     done = subprocess.run(
         ["llc-22", "-x", "mir", "-o", "-", *flags], input=text, capture_output=True, text=True
     )
-    assert done.returncode == 0, re.findall(r"(?m)^(?:\*\*\*|- |.*error).*", done.stderr)[:8]
+    assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 
 
@@ -59,6 +59,8 @@ def llc_as_run(text):
 def bodies(text):
     """Each function's labels and instructions, without their memory operands."""
     found = {}
+    # In wave32 llc reads `implicit $vcc` and prints `implicit $vcc_lo`.
+    text = text.replace("implicit $vcc_lo", "implicit $vcc")
     for name, body in re.findall(r"(?ms)^name: +(\S+).*?^body:.*?\n(.*?)^\.\.\.", text):
         lines = (line.partition(" :: ")[0].strip() for line in body.split("\n"))
         found[name] = [x for x in lines if x and not x.startswith(("succ", "liveins", ";", "#"))]

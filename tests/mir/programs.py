@@ -27,9 +27,11 @@ ATTRIBUTES = [
 class Writer:
     """Each `draw_` method gives an instruction, or None if the processor has no such thing."""
 
-    def __init__(self, rng, cpu):
+    def __init__(self, rng, cpu, attribute):
         self.rng, self.target = rng, target_named(cpu)
         self.gen = self.target.generation
+        # llc-22 crashes on the waits that these two attributes put inside a bundle.
+        self.may_bundle = "precise" not in attribute and "profiling" not in attribute
         draws = [getattr(self, name) for name in dir(self) if name.startswith("draw_")]
         draws = [draw for draw in draws if draw()]
         self.menu = [self.draw_alu] * 3 + [self.draw_load, *rng.sample(draws, rng.randint(2, 7))]
@@ -222,7 +224,7 @@ class Writer:
         first, second = self.v(), self.v()
         loads = (f"  {data} = {self.buffer('LOAD_DWORD')}, {EXEC}" for data in (first, second))
         head = f"BUNDLE implicit-def {first}, implicit {self.s()}, implicit {self.v()} {{"
-        return "\n".join((head, *loads, "}"))
+        return self.may_bundle and "\n".join((head, *loads, "}"))
 
     def draw_many_stores(self):
         return "\n".join(
@@ -251,10 +253,9 @@ class Writer:
         )
 
 
-def _body(rng, cpu, is_kernel):
-    writer = Writer(rng, cpu)
+def _body(writer, is_kernel):
+    rng = writer.rng
     count = rng.choice([1, 2, 3, 4, 6])
-    vcc = "$vcc_lo" if writer.gen >= 10 else "$vcc"
     for block in range(count):
         yield f"  bb.{block}:"
         code = [rng.choice(writer.menu)() for _ in range(rng.randint(0, 7))]
@@ -262,7 +263,7 @@ def _body(rng, cpu, is_kernel):
         if block == count - 1:
             code.append("S_ENDPGM 0" if is_kernel else "S_SETPC_B64_return $sgpr30_sgpr31")
         elif other not in (0, block + 1):
-            branches = [f"SCC1 %bb.{other}, implicit $scc", f"VCCZ %bb.{other}, implicit {vcc}"]
+            branches = [f"SCC1 %bb.{other}, implicit $scc", f"VCCZ %bb.{other}, implicit $vcc"]
             code.append(f"S_CBRANCH_{rng.choice(branches)}")
         elif rng.random() < 0.3:
             code.append(f"S_BRANCH %bb.{rng.choice([block + 1, block + 1, block or 1])}")
@@ -277,16 +278,13 @@ def module(seed, cpu, count, flags=""):
         choices += ['"amdgpu-dynamic-vgpr-block-size"="16"']
     run = f"llc -mtriple=amdgcn -mcpu={cpu} {flags} -run-pass=si-insert-waitcnts -o - %s"
     lines = [f"# RUN: {run}", "--- |"]
-    for index in range(count):
-        lines += [
-            f"  define void @f{index}({ARGUMENTS}) {rng.choice(choices)} {{",
-            "    ret void",
-            "  }",
-        ]
+    attributes = [rng.choice(choices) for _ in range(count)]
+    for index, attribute in enumerate(attributes):
+        lines += [f"  define void @f{index}({ARGUMENTS}) {attribute} {{", "    ret void", "  }"]
     lines += [*(f"  {line}" for line in METADATA), "..."]
-    for index in range(count):
+    for index, attribute in enumerate(attributes):
         is_kernel = rng.random() < 0.7
         lines += ["---", f"name: f{index}", "machineFunctionInfo:"]
         lines += [f"  isEntryFunction: {str(is_kernel).lower()}", "body: |"]
-        lines += [*_body(rng, cpu, is_kernel), "..."]
+        lines += [*_body(Writer(rng, cpu, attribute), is_kernel), "..."]
     return "\n".join(lines) + "\n"

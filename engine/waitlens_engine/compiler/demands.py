@@ -60,15 +60,12 @@ def demand_of(effect: Effect, state: State) -> Demand:
 def trim(demand: Demand, state: State, alongside: Mapping[Counter, int]) -> None:
     """Drops the counts that cannot stall, or that the wait `alongside` already implies."""
     counts = demand.counts
-    implied = [
-        counter
-        for counter, count in counts.items()
-        if count >= state.queue(counter).depth
-        or (counter == Counter.X and _implies_translation(alongside, state))
-        or (counter == Counter.VM_VSRC and _implies_sources(alongside, state))
-    ]
-    for counter in implied:
+    for counter in [each for each, count in counts.items() if count >= state.queue(each).depth]:
         del counts[counter]
+    if Counter.X in counts and _implies_translation(alongside, state):
+        del counts[Counter.X]
+    if Counter.VM_VSRC in counts and _implies_sources(alongside, state):
+        del counts[Counter.VM_VSRC]
 
 
 def only_invalidates(state: State) -> bool:

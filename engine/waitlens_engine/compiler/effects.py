@@ -70,6 +70,8 @@ def effect_of(instruction: Instruction, policy: Policy, members: Iterable[Effect
         _read_immediate(effect, policy)
     if effect.role == Role.PLAIN:
         _read_registers(effect, policy)
+        if effect.traits & traits.READS_VCCZ and "undef $vcc" in instruction.line:
+            effect.traits &= ~traits.READS_VCCZ
         if instruction.memory:
             _read_memory(effect)
         if effect.kind.raises_events or policy.expert_mode:
@@ -299,8 +301,6 @@ def _memory_event(effect: Effect, policy: Policy) -> Event | None:
         counted = Difference.CACHE_OPERATIONS_COUNT in policy.differences
         if not counted or opcode.name not in ("buffer_inv", "buffer_wbl2"):
             return None
-    if opcode.unit == Unit.IMAGE and effect.stores and opcode.event == Event.SAMPLE:
-        return Event.VECTOR_STORE
     if opcode.access == Access.FROM_LDS and not opcode.is_async:
         return Event.VECTOR_LOAD
     event = memory_event(opcode, returns=bool(effect.instruction.results))

@@ -20,6 +20,7 @@ class Difference(Enum):
     SOURCES_IMPLIED_BY_ONE_COUNTER = auto()
     SCALED_MATRIX_COUNTS_TWICE = auto()
     CONTROL_DRAINS_XCNT = auto()
+    ATOMICS_SHARE_XCNT_WAIT = auto()
     PARTLY_USED_LDS_READS_FLUSH = auto()
     HALVES_ARE_APART = auto()
     ASYNC_COPIES_COUNT = auto()

@@ -103,10 +103,10 @@ class Solver:
                 if has & traits.TERMINATES and not is_terminated:
                     is_terminated = True
                     self._flush_before_loop(demand, block, state)
-                slot = self._meet(demand, run, slot, done, state)
+                slot = _meet(demand, run, slot, done, state)
                 run = []
                 if has & traits.READS_VCCZ and is_vccz_stale:
-                    done.append(added(_vccz_refresh(effect, policy), Cause.VCCZ_REFRESH))
+                    done.append(added(_vccz_refresh(policy), Cause.VCCZ_REFRESH))
                 if has & (traits.WRITES_VCC | traits.SPOILS_VCCZ | traits.READS_VCCZ):
                     is_rewritten = has & traits.WRITES_VCC and corrupts_vccz(state)
                     is_vccz_stale = bool(has & traits.SPOILS_VCCZ or is_rewritten)
@@ -164,21 +164,6 @@ class Solver:
         counters = self._flushes[block]
         demand.drain([each for each in counters if state.queue(each).events], Cause.LOOP)
 
-    def _meet(self, demand: Demand, run: Draft, slot: Slot, done: Draft, state: State) -> Slot:
-        """Appends the waits before an instruction, which may take one into its own operand."""
-        if run:
-            done += reuse(run, demand, state)
-        if slot.effect.traits & traits.INTERPOLATES and Counter.EXP in demand.counts:
-            share, reasons = demand.take([Counter.EXP])
-            state.retire(Counter.EXP, share[Counter.EXP])
-            if share[Counter.EXP] < slot.effect.immediate:
-                last = len(slot.effect.instruction.explicit()) - 1
-                effect = with_number(slot.effect, last, share[Counter.EXP], state.policy)
-                slot = Slot(slot.line, effect, reasons)
-        if demand.counts:
-            done += create(demand, state)
-        return slot
-
     def _waits_after(self, slot: Slot, block: int, position: int, state: State) -> Draft:
         effect, policy = slot.effect, state.policy
         demand = Demand()
@@ -188,9 +173,12 @@ class Solver:
         if effect.traits & traits.ALWAYS_GDS:
             demand.drain([Counter.DS], Cause.AFTER_GDS, slot.line)
         trim(demand, state, demand.counts)
+        draft = self._drafts[block]
+        if position + 1 < len(draft):
+            draft[position + 1] = _with_wait_operand(draft[position + 1], demand, state)
         created = create(demand, state)
         if created and effect.traits & traits.ALWAYS_GDS and self._ends_after(block, position):
-            self._drafts[block].insert(position + 1, added(_nop(policy), Cause.GDS_BEFORE_END))
+            draft.insert(position + 1, added(_nop(policy), Cause.GDS_BEFORE_END))
         return created
 
     def _ends_after(self, block: int, position: int) -> bool:
@@ -202,10 +190,30 @@ class Solver:
         return False
 
 
-def _vccz_refresh(branch: Effect, policy: Policy) -> Effect:
-    """llc leaves out the `undef`, and then cannot read its own output."""
-    source = "undef $vcc" if "undef $vcc" in branch.instruction.text else "$vcc"
-    return made("S_MOV_B64", source, policy, results="$vcc")
+def _meet(demand: Demand, run: Draft, slot: Slot, done: Draft, state: State) -> Slot:
+    """Appends to `done` the waits before an instruction, and returns it as they leave it."""
+    if run:
+        done += reuse(run, demand, state)
+    if demand.counts:
+        slot = _with_wait_operand(slot, demand, state)
+        done += create(demand, state)
+    return slot
+
+
+def _with_wait_operand(slot: Slot, demand: Demand, state: State) -> Slot:
+    """An interpolation takes a wait on expcnt into its own operand."""
+    if slot.effect.traits & traits.INTERPOLATES and Counter.EXP in demand.counts:
+        share, reasons = demand.take([Counter.EXP])
+        state.retire(Counter.EXP, share[Counter.EXP])
+        if share[Counter.EXP] < slot.effect.immediate:
+            last = len(slot.effect.instruction.explicit()) - 1
+            effect = with_number(slot.effect, last, share[Counter.EXP], state.policy)
+            return Slot(slot.line, effect, reasons)
+    return slot
+
+
+def _vccz_refresh(policy: Policy) -> Effect:
+    return made("S_MOV_B64", "$vcc", policy, results="$vcc")
 
 
 def _nop(policy: Policy) -> Effect:

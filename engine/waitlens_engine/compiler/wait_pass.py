@@ -14,8 +14,8 @@ from waitlens_engine.compiler.runs import waits_for
 from waitlens_engine.compiler.solver import Solver
 from waitlens_engine.compiler.state import State
 from waitlens_engine.compiler.traits import Role
-from waitlens_engine.counters import Counter
-from waitlens_engine.isa.opcodes import VECTOR_MEMORY, Access, Unit
+from waitlens_engine.counters import Counter, Event
+from waitlens_engine.isa.opcodes import Access, Unit
 
 _MODE = "implicit-def $mode, implicit $mode"
 _SCHEDULING_MODE, _REPLAY_MODE = 2074, 1601
@@ -34,7 +34,7 @@ def insert_waits(
     entry = entry_state(policy)
     if entry:
         _insert_at_entry(drafts[0], list(_entry_waits(policy)))
-    if policy.target.has("wait-xcnt"):
+    if Difference.ATOMICS_SHARE_XCNT_WAIT in policy.differences and policy.target.has("wait-xcnt"):
         for block in flow.order:
             drafts[block] = list(_without_repeated_xcnt(drafts[block]))
     solver = Solver(drafts, flow, bundled, checkpoint)
@@ -81,23 +81,21 @@ def _is_code(slot: Slot) -> bool:
 
 def _without_repeated_xcnt(draft: Draft) -> Iterator[Slot]:
     """Of a series of atomics, only the first needs its soft wait on xcnt."""
-    atomics = 0
+    is_in_series = False
     for slot, following in zip(draft, [*draft[1:], None], strict=False):
-        atomics = _count_atomics(slot.effect, atomics)
-        if slot.effect.instruction.opcode == "S_WAIT_XCNT_soft":
-            atomics = _count_atomics(following.effect, atomics) if following else atomics
-            if atomics > 1:
-                yield from removed(slot, Reason(Cause.BETWEEN_ATOMICS))
-                continue
-        yield slot
+        is_soft_xcnt = slot.effect.instruction.opcode == "S_WAIT_XCNT_soft"
+        if is_soft_xcnt and following and following.effect.kind.opcode.access == Access.ATOMIC:
+            yield from removed(slot, Reason(Cause.BETWEEN_ATOMICS)) if is_in_series else [slot]
+            is_in_series = True
+        else:
+            is_in_series &= not _ends_series_of_atomics(slot.effect)
+            yield slot
 
 
-def _count_atomics(effect: Effect, atomics: int) -> int:
-    unit = effect.kind.opcode.unit
-    if effect.loads and effect.stores and unit in (*VECTOR_MEMORY, Unit.DATA_SHARE):
-        return atomics + 1
-    is_lds = unit == Unit.DATA_SHARE or any(each.counter == Counter.DS for each in effect.raises)
-    return 0 if effect.loads != effect.stores and not is_lds else atomics
+def _ends_series_of_atomics(effect: Effect) -> bool:
+    """A plain load or store does, unless it may be of LDS."""
+    may_be_of_lds = any(each.event in (Event.LDS, Event.GDS) for each in effect.raises)
+    return effect.loads != effect.stores and not may_be_of_lds
 
 
 def _write_back_scalar_stores(drafts: list[Draft], bundled: frozenset[int], policy: Policy) -> None:

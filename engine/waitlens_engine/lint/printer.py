@@ -69,7 +69,6 @@ def _code(verdict: Verdict, index: int, symbolic: bool) -> Iterator[Line]:
         if not slot.is_removed:
             effect = slot.effect
             text = _canonical(spelled(effect, verdict.policy.target, symbolic), verdict)
-            text = text.replace("undef $vcc", "$vcc") if slot.line == NEW else text
             is_wait = slot.line == NEW or effect.wait is not None or effect.role == Role.WAIT
             old = effect if is_wait else verdict.written[line]
             written = "" if old is effect else _canonical(old.instruction.text, verdict)
