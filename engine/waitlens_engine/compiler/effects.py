@@ -310,7 +310,7 @@ def _memory_event(effect: Effect, policy: Policy) -> Event | None:
 
 
 def _may_reach_scratch(effect: Effect, policy: Policy) -> bool:
-    if effect.kind.opcode.unit != Unit.FLAT or policy.no_flat_scratch:
+    if effect.kind.opcode.unit not in (Unit.FLAT, Unit.BUFFER) or policy.no_flat_scratch:
         return False
     return not effect.instruction.memory or any(
         memory.address_space == PRIVATE_SPACE
