@@ -49,6 +49,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (shutil.which("llvm-mc-22") and shutil.which("llc-22")):
         parser.error("llvm-mc-22 and llc-22 must be on PATH")
+    # An installed program has its bytecode, so the first run may write it.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print("| Work | waitlens | Against | Ratio | Target | |\n" + "| --- " * 6 + "|")
     given = (row for path in arguments.files for row in _beside_peer(path, arguments.mcpu))
     for row in given if arguments.files else _generated():

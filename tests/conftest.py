@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# Tests start waitlens hundreds of times, and compiling it anew would double the cost of each.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_addoption(parser):

@@ -64,6 +64,10 @@ def test_mir_shows_the_wait_that_the_pass_adds():
     )
 
 
+def test_in_mir_only_blocks_are_labels():
+    assert [row.split()[-1] for row in drawing(MIR, "t.mir") if row.endswith(":")] == ["bb.0:"]
+
+
 def test_unread_code_is_named_above_the_drawing():
     assert drawing(GOOD.replace("v[8:9]", "v[8:9"))[0].startswith("line 3: syntax-error: ")
 

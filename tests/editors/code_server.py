@@ -27,7 +27,7 @@ def package(folder):
     """Builds the .vsix as the README says, in a copy, so that the checkout stays clean."""
     leftovers = shutil.ignore_patterns("node_modules", "dist", "*.vsix")
     shutil.copytree(EXTENSION, folder, ignore=leftovers, dirs_exist_ok=True)
-    for arguments in (["ci"], ["run", "package"]):
+    for arguments in (["ci", "--prefer-offline", "--no-audit"], ["run", "package"]):
         subprocess.run(["npm", *arguments], cwd=folder, check=True)
     return folder / "waitlens.vsix"
 
@@ -38,7 +38,8 @@ def serving(vsix, data, environment, settings=(), flags=("--disable-workspace-tr
     program = Path(shutil.which("code-server")).resolve()
     # On an older Node than its own, the extension host fails silently.
     path = f"{program.parent}{os.pathsep}{environment['PATH']}"
-    environment = environment | {"PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    # Without VSCODE_CLI it would take the PATH of a login shell.
+    environment = environment | {"PATH": path, "VSCODE_CLI": "1", "EXTENSIONS_GALLERY": "{}"}
     (data / "User").mkdir(parents=True)
     (data / "User/settings.json").write_text(json.dumps(USER_SETTINGS | dict(settings)))
     command = [program, "--user-data-dir", data, "--extensions-dir", data / "extensions"]

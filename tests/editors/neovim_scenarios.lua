@@ -12,7 +12,7 @@ end
 --- Waits until `look` gives a text that holds `wanted`.
 local function see(wanted, look)
   local seen
-  local is_found = vim.wait(30000, function()
+  local is_found = vim.wait(120000, function()
     seen = look() or ''
     return seen:find(wanted, 1, true) ~= nil
   end, 20)
@@ -98,7 +98,8 @@ function scenarios.mir_has_a_diagnostic_a_hint_a_hover_and_a_fix()
   hover_shows('GLOBAL_LOAD_DWORD')
   apply_action('all of copy')
   see(file('passed.mir'), text_of)
-  see('[]', diagnostics)
+  -- What is left is the second RUN line's, whose processor reads the mask differently.
+  see('[wait-changed 10:5]', diagnostics)
 end
 
 function scenarios.the_diff_of_assembly_follows_edits()

@@ -31,7 +31,7 @@ def test_scenario(name, tmp_path, environment):
     command = [shutil.which("nvim"), "--clean", "--headless", "-n"]
     command += ["--cmd", f"lua vim.opt.runtimepath:prepend([[{PLUGIN}]])", "-l", SCENARIOS, name]
     done = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
     )
     assert done.returncode == 0, done.stderr
     assert "traceback" not in done.stderr

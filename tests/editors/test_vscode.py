@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from editors.code_server import CHROMIUM_FLAGS, EXTENSION, Window, package, serving
+from server.lsp_client import PATIENCE
 from server.samples import KERNEL, MIR, X86
 from tools import needs
 from waitlens_engine.findings import SEVERITIES
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=PATIENCE * 1000)
 in_browser = needs("code-server", "chromium", "npm")
 
 
@@ -49,7 +50,7 @@ def window(vsix, browser, folder, environment, tmp_path_factory):
 
 def new_page(browser):
     page = browser.new_page(viewport={"width": 1400, "height": 800})
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(PATIENCE * 1000)
     return page
 
 

@@ -9,7 +9,7 @@ from waitlens_engine.findings import Finding
 from waitlens_engine.view import Analysis
 from waitlens_server.rules import UNCHECKED
 from waitlens_server.timeline.lanes import Lane, lanes_of
-from waitlens_server.timeline.rows import Row, rows_for
+from waitlens_server.timeline.rows import Row, blame, rows_for
 
 
 class Section(NamedTuple):
@@ -45,7 +45,8 @@ def timeline_of(
     for name, first, last in ranges or [("", 0, len(lines) - 1)]:
         steps = list(analysis.steps(path, first, last + 1))
         if steps:
-            rows = rows_for(steps, lines, first, faults)
+            rows = rows_for(steps, lines, first, analysis.language)
+            blame(rows, faults)
             lanes = lanes_of(rows, analysis, path)
             sections.append(Section(name, steps[0].target.name, first, last, rows, lanes))
     return Timeline(path, sections, [each for each in analysis.findings if each.code in UNCHECKED])

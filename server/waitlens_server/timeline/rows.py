@@ -11,7 +11,7 @@ from waitlens_engine.findings import Finding
 from waitlens_engine.view import Operation, Step
 from waitlens_engine.waits import describe
 
-_LABEL = re.compile(r"\s*(bb\.\d+|[\w.$]+(?=:(?!:)))")
+_LABELS = {"asm": re.compile(r"\s*([\w.$]+):(?!:)"), "mir": re.compile(r"\s*(bb\.\d+)")}
 _MOST_LINES_NAMED = 4
 
 
@@ -62,24 +62,21 @@ class Row:
         return " · ".join(filter(None, parts))
 
 
-def rows_for(
-    steps: Sequence[Step], lines: Sequence[str], first: int, faults: Mapping[int, list[Finding]]
-) -> list[Row]:
-    """`first` is the function's first line, and `faults` go by line."""
+def rows_for(steps: Sequence[Step], lines: Sequence[str], first: int, language: str) -> list[Row]:
+    """`first` is the function's first line."""
     rows: list[Row] = []
     done = first
     for step in steps:
         line = step.span.line
         for between in range(done + 1, min(line + 1, len(lines))):
-            if label := _LABEL.match(lines[between]):
+            if label := _LABELS[language].match(lines[between]):
                 rows.append(Row(between, f"{label[1]}:"))
         done = max(done, line)
         rows.append(Row(line, step.text, step))
-    _blame(rows, faults)
     return rows
 
 
-def _blame(rows: Sequence[Row], faults: Mapping[int, list[Finding]]) -> None:
+def blame(rows: Sequence[Row], faults: Mapping[int, list[Finding]]) -> None:
     """A macro call has many rows: a fault is on those that touch something, or else the first."""
     suspects: dict[int, list[Row]] = {}
     for row in rows:
