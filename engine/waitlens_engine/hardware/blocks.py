@@ -10,10 +10,11 @@ from waitlens_engine.asm.program import DATA, Passage, Program, Statement
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lowering import Lowering, Mode
-from waitlens_engine.isa.opcodes import COPIES, Transfer, classify
+from waitlens_engine.isa.opcodes import COPIES, Transfer, Unit, classify
 from waitlens_engine.memo import Memo
 
 _FUNCTION_END = ".Lfunc_end"
+_MAY_READ_LDS = (Unit.FLAT, Unit.PARAMETER, Unit.OTHER)
 _ABORTING_TRAP = 2  # in the HSA trap handler's ABI
 
 
@@ -27,6 +28,7 @@ class Code:
         self.acting = [instruction for instruction in instructions if not instruction.is_plain]
         self.faulty = [instruction for instruction in self.acting if instruction.fault]
         self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
+        _mark_stray_barriers(self.acting)
         self.writes = 0
         for instruction in instructions:
             self.writes |= instruction.writes
@@ -57,6 +59,17 @@ class Block:
             code = Code(self, *lowering.lower(self.passage, self.statements, mode))
             self.codes[mode] = code
         return code
+
+
+def _mark_stray_barriers(acting: list[Instruction]) -> None:
+    barrier = None
+    for instruction in acting:
+        if instruction.is_barrier:
+            if barrier:
+                barrier.is_stray = True
+            barrier = instruction
+        elif barrier and (instruction.reads_lds or instruction.opcode.unit in _MAY_READ_LDS):
+            barrier = None
 
 
 def _transfer_of(last: Instruction) -> Transfer:

@@ -24,6 +24,9 @@ from waitlens_engine.isa.opcodes import (
 from waitlens_engine.registers import EXEC, SCC, VECTOR
 from waitlens_engine.targets import Target
 
+FLAT_IS_GLOBAL = "flat-is-global"
+"""A feature of our own, by which an author vouches that no FLAT address is in LDS."""
+
 _SIGNALS = ("s_barrier", "s_sendmsg", "s_get_barrier_state", "s_wait_idle")
 _DRAINING_XCNT = (
     *("s_barrier_signal", "s_barrier_wait", "s_sendmsg", "s_trap"),
@@ -39,7 +42,11 @@ class Effects:
         self._target = target
         self._queues = queues_of(target)
         self._has_xcnt = Counter.X in target.largest
-        self._flat_is_global = not target.has("flat-global-insts") or target.has("tgsplit")
+        self._flat_is_global = (
+            not target.has("flat-global-insts")
+            or target.has("tgsplit")
+            or target.has(FLAT_IS_GLOBAL)
+        )
 
     def concern(self, opcode: Opcode) -> bool:
         """Outside expert mode, most ALU instructions have no effects."""
@@ -154,10 +161,23 @@ class Effects:
             count = operands.modifier_value(instruction.statement.operands, "wait_exp")
             self._imply(instruction, {Counter.EXP: count})
         if is_expert and opcode.event is not None:
-            # The ALU still keeps its own instructions in order.
-            instruction.spares = Counter.VA_VDST
-            fills, holds = instruction.writes & VECTOR, instruction.reads & VECTOR
-            self._issue(instruction, opcode.event, fills, holds)
+            self._alu_result(instruction, opcode.event)
+
+    def _alu_result(self, instruction: Instruction, event: Event) -> None:
+        instruction.spares = Counter.VA_VDST  # the ALU keeps its own instructions in order
+        fills, holds = instruction.writes & VECTOR, instruction.reads & VECTOR
+        plain = self._queues.of_event.get(Event.ALU_RESULT)
+        if plain is None:
+            return
+        halves = 2 if instruction.opcode.name.startswith("v_wmma_scale") else 1
+        for _ in range(halves):
+            if event == Event.MATRIX_RESULT:
+                self._issue(instruction, event, holds=holds, queue=plain)
+            self._issue(instruction, event, fills, 0 if event == Event.MATRIX_RESULT else holds)
+        if event != Event.ALU_RESULT:
+            for issue in instruction.issues:
+                if issue.queue is not plain:
+                    issue.stand_in = Issue(instruction, event, plain, issue.fills, issue.holds)
 
     def _export(self, instruction: Instruction) -> None:
         given = instruction.statement.operands
@@ -208,7 +228,8 @@ class Effects:
         if queue := self._queues.of_event.get(event):
             hold = Issue(instruction, event, queue, holds=held)
             for issue in instruction.issues:
-                if not issue.holds and (issue.event != Event.LDS or issue is instruction.issues[0]):
+                is_idle_half = issue.event == Event.LDS and issue is not instruction.issues[0]
+                if not is_idle_half and (not issue.holds or issue.queue.counter == Counter.X):
                     issue.releases += (hold,)
                     issue.guards |= held
             instruction.issues += (hold,)

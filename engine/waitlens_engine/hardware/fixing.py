@@ -95,8 +95,8 @@ class Fixer:
         for verdict in self._verdicts:
             merged: dict[Span, Repair] = {}
             for_memory: set[Span] = set()
-            for finding, repair in verdict.repairs:
-                if self._may_fix(finding) and repair.above.path == self._path:
+            for finding, repair in verdict.hazards:
+                if repair and self._may_fix(finding) and repair.above.path == self._path:
                     wait = strictest(merged.get(repair.above, repair).wait, repair.wait)
                     merged[repair.above] = repair._replace(wait=wait)
                     for_memory.update([repair.above] if finding.code != "missing-wait" else [])

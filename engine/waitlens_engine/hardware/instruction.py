@@ -27,6 +27,8 @@ class Instruction:
     reads_lds = False
     writes_lds = False
     is_barrier = False
+    is_stray = False
+    """Of a barrier: another one follows in its block, before anything reads LDS."""
     is_system_store = False
     synchronises = False
     """Other waves may take it as a sign that earlier loads are over."""
@@ -43,6 +45,11 @@ class Instruction:
         self.reads = reads
         self.writes = writes
         self.touches = reads | writes
+
+    def raises(self, counter: Counter) -> int:
+        """By how much. It may stand in several of the counter's queues, but is counted once."""
+        queues = [issue.queue for issue in self.issues if issue.queue.counter == counter]
+        return max(map(queues.count, queues), default=0)
 
 
 class Field:
@@ -68,6 +75,7 @@ class Issue:
         "orders",
         "queue",
         "releases",
+        "stand_in",
         "write_order",
     )
 
@@ -83,6 +91,8 @@ class Issue:
         """Registers that it may yet read."""
         self.releases: tuple[Issue, ...] = ()
         """The instruction's holds on other counters, which are over once this is."""
+        self.stand_in: Issue | None = None
+        """For a slow ALU result: its place among plain ones, once one of those has used it."""
         self.guards = holds
         """Its own holds and those that it releases."""
         self.write_order = instruction.write_order

@@ -118,7 +118,8 @@ class Lowering:
         else:
             opcode = recipe.opcode._replace(transfer=Transfer.NEXT)
             instruction = Instruction(passage, statement, opcode, 0, 0)
-            if name not in (GAP, DATA) and not statement.operands and _begins_a_mnemonic(name):
+            is_unknown = name not in (GAP, DATA) and not mnemonics.is_known(name)
+            if is_unknown and not statement.operands and _begins_a_mnemonic(name):
                 fault = ("syntax-error", f"`{name}` is not a whole instruction.")
             instruction.hides_code = fault[0] == "not-analysed"
             instruction.synchronises = True

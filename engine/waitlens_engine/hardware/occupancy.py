@@ -40,7 +40,7 @@ class Occupancy:
             if not instruction.is_plain:
                 wait = instruction.wait or instruction.implied or {}
                 limit = 0 if instruction.hides_code else min(limit, wait.get(counter, limit))
-                raised = sum(issue.queue.counter == counter for issue in instruction.issues)
+                raised = instruction.raises(counter)
                 effect = added + raised, min(limit + raised, largest)
             effects.append(effect)
         code.counts[counter] = effects

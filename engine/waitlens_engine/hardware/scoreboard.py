@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
-from waitlens_engine.counters import Counter, Event, Wait
+from waitlens_engine.counters import Counter, Event
 from waitlens_engine.hardware.blocks import Code
 from waitlens_engine.hardware.flow import Exit
 from waitlens_engine.hardware.instruction import Field, Instruction, Issue
@@ -169,6 +169,27 @@ class Scoreboard:
             self._synchronise(instruction)
         for issue in instruction.issues:
             self._issue(issue)
+        if instruction.spares is not None:
+            self._follow(instruction, instruction.spares)
+
+    def _follow(self, later: Instruction, counter: Counter) -> None:
+        """The hardware orders it behind what it clashes with, and so behind all older ones."""
+        own = [issue.queue for issue in later.issues if issue.fills]
+        for lane in self._lanes_on.get(counter, [])[:]:
+            if counter == Counter.X:
+                clashes = [b for i, b in lane.flying.items() if i.holds & later.writes]
+                if older := [birth for birth in clashes if birth < lane.clock]:
+                    self._take(lane, older[-1])
+            elif lane.queue not in own:
+                used = [b for i, b in lane.flying.items() if i.stand_in and i.fills & later.touches]
+                for issue, _ in self._take(lane, used[-1]) if used else ():
+                    self._stand_in(issue)
+
+    def _stand_in(self, issue: Issue) -> None:
+        if issue.stand_in:
+            lane = self._lane(issue.stand_in.queue)
+            lane.flying.pop(issue.stand_in, None)
+            self._add(lane, issue.stand_in, lane.clock)
 
     def _issue(self, issue: Issue) -> None:
         lane = self._lane(issue.queue)
@@ -253,20 +274,24 @@ class Scoreboard:
             if copy.issue in flying
         }
 
-    def _assume(self, wait: Wait) -> None:
-        """Goes on as if a missing wait were there, so that one mistake is one finding."""
-        for counter, count in wait.items():
+    def _assume(self, causes: list[Cause], is_error: bool) -> None:
+        """Goes on as if a missing wait were there, so that one mistake is one finding.
+
+        A warning's wait covers only its own queues, or it could hide an error.
+        """
+        queues = {issue.queue for issue, _ in causes}
+        for counter, count in wait_for(causes).items():
             for lane in self._lanes_on.get(counter, ()):
-                if lane.is_ordered or count == 0:
+                if (lane.is_ordered or count == 0) and (is_error or lane.queue in queues):
                     for issue, birth in self._take(lane, lane.clock - count):
                         lane.shadows[Shadow(issue, None, 0)] = birth
 
     def _report(self, instruction: Instruction, code: str, causes: list[Cause]) -> None:
         # Results come first, since waiting for one also frees that operation's sources.
         reported = [cause for cause in causes if not cause[0].holds or cause[0].fills]
-        self._assume(wait_for(reported))
+        self._assume(reported, code == "missing-wait")
         reported += [cause for cause in causes if cause[0] in self._lanes[cause[0].queue].flying]
-        self._assume(wait_for(reported))
+        self._assume(reported, code == "missing-wait")
         if reported:
             self.outcome.hazards.append(Hazard(instruction, code, tuple(reported)))
 
@@ -322,7 +347,7 @@ class Scoreboard:
 
     def _synchronise(self, instruction: Instruction) -> None:
         self._need_all()
-        if instruction.is_barrier:
+        if instruction.is_barrier and not instruction.is_stray:
             writes = [
                 (issue, age)
                 for issue, age in self._flights()

@@ -9,9 +9,8 @@ from functools import cached_property
 from waitlens_engine.asm.directives import ignored_codes
 from waitlens_engine.findings import Finding
 from waitlens_engine.hardware.instruction import Instruction
-from waitlens_engine.hardware.placement import Repair
 from waitlens_engine.hardware.rules.coverage import blind_spots
-from waitlens_engine.hardware.rules.hazards import hazards
+from waitlens_engine.hardware.rules.hazards import hazards, once_a_line
 from waitlens_engine.hardware.rules.needless import needless_waits
 from waitlens_engine.hardware.rules.uneven import uneven_counts
 from waitlens_engine.hardware.solved import Solved
@@ -28,11 +27,9 @@ class Verdict:
         found = [*map(self._in_its_function, solved.program.findings), *blind_spots(solved)]
         # A line that could not be read may be the very one that needs a wait.
         half_typed = {finding.function for finding in found if finding.code == "syntax-error"}
-        self.repairs: list[tuple[Finding, Repair]] = []
-        for finding, repair in hazards(solved, root):
-            found.append(finding)
-            if repair and not self._is_silenced(finding):
-                self.repairs.append((finding, repair))
+        self.hazards = [found for found in hazards(solved, root) if not self._is_silenced(found[0])]
+        """One for each expansion."""
+        found += once_a_line(finding for finding, _ in self.hazards)
         self.needless: list[tuple[Finding, list[Instruction]]] = [
             (finding, expansions)
             for finding, expansions in needless_waits(solved, root)

@@ -16,7 +16,7 @@ from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.state import State, join
 from waitlens_engine.hardware.wait_edits import is_rewritable, source_of, written_span
 from waitlens_engine.hardware.walks import first_ahead, last_behind
-from waitlens_engine.hardware.wording import text_of
+from waitlens_engine.hardware.wording import is_written_out, text_of
 from waitlens_engine.isa.opcodes import COPIES
 from waitlens_engine.source import Span
 from waitlens_engine.view import InFlight, Level, Operation, Pending, Step
@@ -98,7 +98,8 @@ class Views:
     def _read_at(self, place: Place, column: int) -> int:
         instruction = place.instruction
         statement = instruction.statement
-        for half in () if statement.frames else filter(None, (statement, statement.dual)):
+        halves = (statement, statement.dual) if is_written_out(instruction) else ()
+        for half in filter(None, halves):
             for index, operand in enumerate(half.operands):
                 span = self._solved.program.span(instruction.passage, half, index)
                 if span.start <= column <= span.end and operand.registers:

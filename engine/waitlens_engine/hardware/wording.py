@@ -21,6 +21,11 @@ def body_lines(solved: Solved, instruction: Instruction) -> Iterator[Related]:
             yield Related(span, EXPANDED)
 
 
+def is_written_out(instruction: Instruction) -> bool:
+    """Whether its operands stand where its findings do, and not in a macro's body."""
+    return all(frame.kind == "include" for frame in instruction.statement.frames)
+
+
 def line_of(span: Span, seen_from: Span) -> str:
     elsewhere = "" if span.path == seen_from.path else f" of {os.path.basename(span.path)}"
     return f"line {span.line + 1}{elsewhere}"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from waitlens_engine import registers, waits
-from waitlens_engine.counters import Counter
+from waitlens_engine.counters import Counter, Event, Wait
 from waitlens_engine.findings import SEVERITIES, Finding, Fix, Related, Safety
+from waitlens_engine.hardware.effects import FLAT_IS_GLOBAL
 from waitlens_engine.hardware.flow import Node
 from waitlens_engine.hardware.instruction import Instruction, Issue
 from waitlens_engine.hardware.placement import Placer, Repair
@@ -16,10 +17,11 @@ from waitlens_engine.hardware.scoreboard import Cause, wait_for
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.wait_edits import tighten_or_add
 from waitlens_engine.hardware.walks import path_between
-from waitlens_engine.hardware.wording import body_lines, line_of, text_of
-from waitlens_engine.isa.opcodes import Transfer
+from waitlens_engine.hardware.wording import EXPANDED, body_lines, is_written_out, line_of, text_of
+from waitlens_engine.isa.opcodes import Transfer, Unit
 from waitlens_engine.source import Span
 
+_HERE = "this instruction"
 _MOST_CAUSES = 4
 _MOST_DECISIONS = 12
 
@@ -42,6 +44,19 @@ def hazards(solved: Solved, root: str) -> list[Reported]:
             finding = _finding(solved, place, code, causes, repair)
             reported.append(Reported(finding, None if isinstance(repair, str) else repair))
     return reported
+
+
+def once_a_line(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Of the expansions of one line in one call, the one that needs the strictest wait."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        body = [related.span for related in finding.related if related.message == EXPANDED]
+        groups.setdefault((finding.span, finding.code, *body), []).append(finding)
+    for group in groups.values():
+        worst = min(group, key=lambda finding: min((finding.wait or {}).values()))
+        if len(group) > 1:
+            worst = worst._replace(message=f"{worst.message} {len(group)} expansions are at fault.")
+        yield worst
 
 
 def _collect(solved: Solved) -> dict[tuple[object, str], tuple[Place, list[Cause]]]:
@@ -77,16 +92,12 @@ def _finding(
     earlier = (
         f"`{issue.instruction.opcode.name}` on {line_of(solved.span(issue.instruction), span)}"
     )
-    message = f"{_PROBLEMS[code](instruction, issue, earlier)} {_remedy(solved, wait, repair)}"
+    fix, remedy = _remedy(solved, span, code, wait, repair)
+    message = f"{_PROBLEMS[code](instruction, issue, earlier)} {remedy}"
+    if code == "missing-wait" and all(_is_lds_half_of_flat(issue) for issue, _ in causes):
+        message += f" If no FLAT address is in LDS, say `; waitlens: mattr=+{FLAT_IS_GLOBAL}`."
     if expansion := solved.program.expansion(instruction.passage, instruction.statement):
         message += f" The instruction is `{text_of(instruction)}`, {expansion}."
-    fix = None
-    if isinstance(repair, Repair):
-        edits = tighten_or_add(solved, repair.above, repair.neighbours, repair.wait)
-        verb = "Tighten the wait to" if all(neighbour for _, neighbour in edits) else "Wait for"
-        title = f"{verb} {waits.describe(repair.wait, target)}"
-        safety: Safety = "unsafe" if code == "system-store" else "safe"
-        fix = Fix(title, tuple(edit for edit, _ in edits), safety)
     starts = solved.places(issue.instruction.passage, issue.instruction.statement)
     related = (
         *_operations(solved, causes),
@@ -133,12 +144,25 @@ _PROBLEMS = {
 }
 
 
-def _remedy(solved: Solved, wait: dict[Counter, int], repair: Repair | str) -> str:
+def _is_lds_half_of_flat(issue: Issue) -> bool:
+    return issue.event == Event.LDS and issue.instruction.opcode.unit == Unit.FLAT
+
+
+def _remedy(
+    solved: Solved, span: Span, code: str, wait: Wait, repair: Repair | str
+) -> tuple[Fix | None, str]:
     needed = wait if isinstance(repair, str) else repair.wait
     spelled = " and ".join(f"`{text}`" for text in waits.assembly_for(needed, solved.target))
     if isinstance(repair, str):
-        return f"It needs {spelled} first. There is no automatic fix: {repair}."
-    return f"Add {spelled} before {repair.reason or 'this instruction'}."
+        return None, f"It needs {spelled} first. There is no automatic fix: {repair}."
+    edits = tighten_or_add(solved, repair.above, repair.neighbours, repair.wait)
+    counts = waits.describe(repair.wait, solved.target)
+    title, advice = f"Wait for {counts}", f"Add {spelled} before {repair.reason or _HERE}."
+    if len(edits) == 1 and (weak := edits[0][1]):
+        title = f"Tighten the wait to {counts}"
+        advice = f"It needs {spelled}: the wait on {line_of(solved.span(weak), span)} is too weak."
+    safety: Safety = "unsafe" if code == "system-store" else "safe"
+    return Fix(title, tuple(edit for edit, _ in edits), safety), advice
 
 
 def _span(solved: Solved, instruction: Instruction, clash: int) -> Span:
@@ -150,7 +174,7 @@ def _span(solved: Solved, instruction: Instruction, clash: int) -> Span:
             for i, operand in enumerate(half.operands)
             if registers.whole(operand.registers) & clash
         ]
-        if faulty and not statement.frames:
+        if faulty and is_written_out(instruction):
             return solved.program.span(instruction.passage, half, faulty[-1])
     return solved.span(instruction)
 
