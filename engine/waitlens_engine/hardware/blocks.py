@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import or_
 
 from waitlens_engine.asm.program import DATA, Passage, Program, Statement
 from waitlens_engine.counters import Counter
@@ -12,6 +13,8 @@ from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lowering import Lowering, Mode
 from waitlens_engine.isa.opcodes import COPIES, Transfer, Unit, classify
 from waitlens_engine.memo import Memo
+
+TAKING_ADDRESS = frozenset({"s_getpc_b64", "s_get_pc_i64"})
 
 _FUNCTION_END = ".Lfunc_end"
 _MAY_READ_LDS = (Unit.FLAT, Unit.PARAMETER, Unit.OTHER)
@@ -29,18 +32,17 @@ class Code:
         self.faulty = [instruction for instruction in self.acting if instruction.fault]
         self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
         _mark_stray_barriers(self.acting)
-        self.writes = 0
-        for instruction in instructions:
-            self.writes |= instruction.writes
+        self.writes = reduce(or_, [instruction.writes for instruction in instructions], 0)
         if any(instruction.hides_code for instruction in self.acting):
             self.writes = -1
-        self.takes_address = any(
-            instruction.opcode.name.startswith(("s_getpc", "s_get_pc"))
-            for instruction in instructions
-        )
+        self.takes_address = not TAKING_ADDRESS.isdisjoint([i.opcode.name for i in instructions])
         self.transfer = _transfer_of(instructions[-1]) if instructions else Transfer.NEXT
-        self.counts: dict[Counter, list[tuple[int, int]]] = {}
+        self.counts: dict[tuple[Counter, int], tuple[int, int]] = {}
         """Filled by `occupancy` as it needs them."""
+
+    @cached_property
+    def touches(self) -> int:
+        return reduce(or_, [instruction.touches for instruction in self.instructions], 0)
 
 
 class Block:

@@ -167,24 +167,47 @@ def _meaning_of_scc(
             yield Test(term, relation, (constant + step) % _WORD), holds
 
 
+def decide(given: Facts, tests: frozenset[Test]) -> tuple[bool, Facts]:
+    """Whether facts about one term can all hold, and the answers to the tests that they decide."""
+    # Truth changes only at a constant or where a range wraps, so these values stand for all.
+    edges = {0, _WORD // 2, *(test.constant for test in tests)}
+    values = {(edge + step) % _WORD for edge in edges for step in (-1, 0, 1)}
+    values = {v for v in values if all(test.holds_for(v) == holds for test, holds in given)}
+    answers = {test: {test.holds_for(value) for value in values} for test in tests}
+    return bool(values), frozenset(
+        (test, min(only)) for test, only in answers.items() if len(only) == 1
+    )
+
+
 class Conditions:
     """Carries facts along the edges of one flow."""
 
-    def __init__(self, flow: Flow, summary_of: Callable[[Code], Summary]) -> None:
+    def __init__(
+        self,
+        flow: Flow,
+        summary_of: Callable[[Code], Summary],
+        decided: Callable[[Facts, frozenset[Test]], tuple[bool, Facts]],
+    ) -> None:
+        """The functions are `summarise` and `decide`, remembered."""
+        self._decided = decided
         self._summaries = [summary_of(node.code) for node in flow.nodes]
         self._branches = {
             node: self._facts_if_taken(flow, node)
             for node in flow.nodes
             if node.taken and node.code.instructions[-1].opcode.name.startswith("s_cbranch_scc")
         }
-        self._tests: dict[Term, set[Test]] = {}
+        tests: dict[Term, set[Test]] = {}
         for facts in self._branches.values():
             for test, _ in facts:
-                self._tests.setdefault(test.term, set()).add(test)
+                tests.setdefault(test.term, set()).add(test)
+        self._tests = {term: frozenset(found) for term, found in tests.items()}
         self._live = self._live_registers(flow)
 
     def along(self, node: Node, successor: Node, facts: Facts) -> Facts | None:
         """What is known on entering `successor`, or None if the facts forbid going there."""
+        live = self._live[successor.index]
+        if not (facts or live or node.taken):
+            return NO_FACTS
         written = -1 if node.exit == Exit.CALL else node.code.writes
         known = {fact for fact in facts if not fact[0].term.registers & written}
         if node.exit != Exit.CALL:
@@ -193,7 +216,6 @@ class Conditions:
         for test, holds in self._branches.get(node, ()):
             if not self._learn(known, (test, holds == (successor is node.taken))):
                 return None
-        live = self._live[successor.index]
         return frozenset([fact for fact in known if not fact[0].term.registers & ~live])
 
     def _learn(self, known: set[Fact], fact: Fact) -> bool:
@@ -201,16 +223,10 @@ class Conditions:
         if fact in known:
             return True
         term = fact[0].term
-        given = [fact, *(other for other in known if other[0].term == term)]
-        tests = self._tests[term]
-        # Truth changes only at a constant or where a range wraps, so these values stand for all.
-        edges = {0, _WORD // 2, *(test.constant for test in tests)}
-        values = {(edge + step) % _WORD for edge in edges for step in (-1, 0, 1)}
-        values = {v for v in values if all(test.holds_for(v) == holds for test, holds in given)}
-        for test in tests:
-            if len(answers := {test.holds_for(value) for value in values}) == 1:
-                known.add((test, answers.pop()))
-        return bool(values)
+        given = frozenset([fact, *(other for other in known if other[0].term == term)])
+        is_possible, answers = self._decided(given, self._tests[term])
+        known |= answers
+        return is_possible
 
     def _facts_if_taken(self, flow: Flow, node: Node) -> list[Fact]:
         facts = list(self._summaries[node.index].scc)

@@ -116,7 +116,7 @@ class Fixer:
         solved = self._verdicts[0].solved
         finder = SlackFinder(solved)
         changes = []
-        for slack in finder.all():
+        for slack in finder.all(even_protected=True):
             wait = slack.place.instruction
             span = solved.span(wait)
             if span.path == self._path and not wait.statement.frames:

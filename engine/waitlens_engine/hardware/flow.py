@@ -24,6 +24,7 @@ DEEPEST_CALL = 8
 MOST_CALLERS = 2048
 """Of one block. Past either limit, callers share a node, which only adds paths."""
 
+_MOST_CALLEES = 4
 _RETURN_ADDRESS = registers.run("s", 30, 2)  # LLVM's calling convention
 
 
@@ -138,7 +139,7 @@ class Explorer:
         self,
         layout: Layout,
         lowering: Lowering,
-        pointers_after: Callable[[Code, Pointers], Pointers],
+        tracer: pointers.Tracer,
         fence: set[Block],
         name: str,
         may_be_jumped_into: bool,
@@ -148,11 +149,12 @@ class Explorer:
         self._met_fence = False
         self._layout = layout
         self._lowering = lowering
-        self._pointers_after = pointers_after
+        self._tracer = tracer
         self._fence = fence
         self._flow = Flow(name, layout.program.functions.get(name, False))
         self._nodes: dict[tuple[Code, tuple[Block, ...]], Node] = {}
         self._caller_count: dict[Code, int] = {}
+        self._tables: dict[tuple[frozenset[Value], Mode, int], list[Block | None]] = {}
         self._work: list[tuple[int, int]] = []
         self._queued: set[Node] = set()
 
@@ -207,7 +209,7 @@ class Explorer:
     def _visit(self, node: Node) -> None:
         code, held = node.code, node.pointers
         if held or code.takes_address:
-            held = self._pointers_after(code, held)
+            held = self._tracer.after(code, held)
         following = self._layout.following.get(code.block)
         if code.transfer == Transfer.NEXT:
             self._link(node, following, node.callers, held)
@@ -244,7 +246,8 @@ class Explorer:
     def _jump(self, node: Node, held: Pointers) -> None:
         jump = node.code.instructions[-1]
         is_relative = jump.opcode.name.startswith("s_add_pc")
-        for value in {None} if is_relative else pointers.held_in(held, jump.statement.operands[0]):
+        values = self._tracer.held_in(held, jump.statement.operands[0].registers)
+        for value in pointers.UNKNOWN if is_relative else values:
             if isinstance(value, After):
                 is_innermost = node.callers[-1:] == (value.caller,)
                 callers = node.callers[:-1] if is_innermost else ()
@@ -260,29 +263,42 @@ class Explorer:
                 self._flow.lost[jump] = (
                     _UNCOUNTED if isinstance(value, Counted) else _UNKNOWN_ADDRESS
                 )
-        node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
+        if len(node.successors) > 1:
+            node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
 
     def _call(self, node: Node, held: Pointers) -> None:
         call, block = node.code.instructions[-1], node.code.block
         pointer = call.statement.operands[-1]
         callees: list[Block | None]
         if pointer.registers:
-            callees = [self._block_at(value) for value in pointers.held_in(held, pointer)]
+            values = self._tracer.held_in(held, pointer.registers)
+            callees = self._callees(values, node.code.mode_after, call.writes)
         elif pointer.address and pointer.address.label not in self._layout.labelled:
             callees = [None]
         else:
             callees = [self._direct_target(call)]
-        local = sorted(filter(None, callees), key=self._layout.position.__getitem__)
-        for callee in local:
-            inside = pointers.with_return_address(held, call, block)
+        inside = self._tracer.with_return_address(held, call, block)
+        for callee in filter(None, callees):
             self._link(node, callee, (*node.callers, block), inside)
-        if not local:
+        if not any(callees):
             node.exit = Exit.CALL
             kept = frozenset(entry for entry in held if not entry[0] & call.writes)
             self._link(node, self._layout.following.get(block), node.callers, kept)
         elif None in callees:
             node.exit = Exit.NOTHING
             self._flow.lost[call] = f"on some path {_UNKNOWN_ADDRESS}"
+
+    def _callees(self, values: frozenset[Value], mode: Mode, link: int) -> list[Block | None]:
+        """Of a table of small functions, later calls skip those that can show nothing more."""
+        if (values, mode, link) in self._tables:
+            return self._tables[values, mode, link]
+        found = [self._block_at(value) for value in values]
+        local = sorted(filter(None, found), key=self._layout.position.__getitem__)
+        unknown = [None] if None in found else []
+        if len(local) > _MOST_CALLEES:
+            widest = _widest([callee.code(self._lowering, mode) for callee in local], link)
+            self._tables[values, mode, link] = [*(code.block for code in widest), *unknown]
+        return [*local, *unknown]
 
     def _block_at(self, value: Value) -> Block | None:
         layout = self._layout
@@ -306,5 +322,22 @@ class Explorer:
                 del self._flow.lost[jump]
 
 
+def _widest(callees: list[Code], link: int) -> Iterator[Code]:
+    """Leaves out arithmetic that uses only registers which other arithmetic uses too."""
+    kept: list[tuple[int, int]] = []
+    for code in sorted(callees, key=lambda code: -code.touches.bit_count()):
+        is_arithmetic = (
+            code.transfer == Transfer.JUMP
+            and code.instructions[-1].reads == link
+            and all(i.is_plain and not i.writes & _FOLLOWED for i in code.instructions[:-1])
+        )
+        if not is_arithmetic:
+            yield code
+        elif all(code.touches & ~touches or code.writes & ~writes for touches, writes in kept):
+            kept.append((code.touches, code.writes))
+            yield code
+
+
+_FOLLOWED = registers.SCALAR & ~registers.VCC
 _UNKNOWN_ADDRESS = "its address is not known"
 _UNCOUNTED = "no instruction is known to begin that many bytes away (counting them takes llvm-mc)"

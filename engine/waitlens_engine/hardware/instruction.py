@@ -49,7 +49,7 @@ class Instruction:
     def raises(self, counter: Counter) -> int:
         """By how much. It may stand in several of the counter's queues, but is counted once."""
         queues = [issue.queue for issue in self.issues if issue.queue.counter == counter]
-        return max(map(queues.count, queues), default=0)
+        return len(queues) if len(queues) < 2 else queues.count(queues[0])
 
 
 class Field:

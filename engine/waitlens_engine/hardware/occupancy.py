@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from heapq import heappop, heappush
+from typing import TypeAlias
 
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware.blocks import Code
@@ -12,6 +13,9 @@ from waitlens_engine.hardware.scoreboard import LEFT_BY_CALLS
 from waitlens_engine.hardware.solver import Solution
 from waitlens_engine.targets import Target
 
+Extreme: TypeAlias = Callable[[int, int], int]
+"""`min` for the fewest on any path, `max` for the most."""
+
 
 class Occupancy:
     """Solves each counter when it is first asked for. It counts no wait that is only assumed."""
@@ -19,49 +23,49 @@ class Occupancy:
     def __init__(self, solution: Solution, target: Target) -> None:
         self._solution = solution
         self._largest = target.largest
-        self._at_start: dict[Counter, tuple[dict[int, int], dict[int, int]]] = {}
+        self._at_start: dict[tuple[Counter, Extreme], dict[int, int]] = {}
 
-    def before(self, node: Node, index: int, counter: Counter) -> tuple[int, int]:
-        """The fewest and the most before the node's instruction of this index."""
-        if counter not in self._at_start:
-            self._at_start[counter] = self._solve(counter, min), self._solve(counter, max)
-        fewest, most = (counts[node.index] for counts in self._at_start[counter])
-        added, limit = self._effects(node.code, counter)[index]
-        return min(fewest + added, limit), min(most + added, limit)
+    def before(self, node: Node, index: int, counter: Counter, extreme: Extreme) -> int:
+        """Before the node's instruction of this index."""
+        if (counter, extreme) not in self._at_start:
+            self._at_start[counter, extreme] = self._solve(counter, extreme)
+        added, limit = self._effect(node.code, counter, index)
+        return min(self._at_start[counter, extreme][node.index] + added, limit)
 
-    def _effects(self, code: Code, counter: Counter) -> list[tuple[int, int]]:
-        """Up to each instruction, the block takes a count `n` to `min(n + added, limit)`."""
-        if counter in code.counts:
-            return code.counts[counter]
-        largest = self._largest[counter]
-        effects = [(0, largest)]
-        for instruction in code.instructions:
-            effect = added, limit = effects[-1]
-            if not instruction.is_plain:
-                wait = instruction.wait or instruction.implied or {}
-                limit = 0 if instruction.hides_code else min(limit, wait.get(counter, limit))
-                raised = instruction.raises(counter)
-                effect = added + raised, min(limit + raised, largest)
-            effects.append(effect)
-        code.counts[counter] = effects
-        return effects
+    def _effect(self, code: Code, counter: Counter, stop: int) -> tuple[int, int]:
+        """Up to this instruction, the block takes a count `n` to `min(n + added, limit)`."""
+        effect = code.counts.get((counter, stop))
+        if effect is None:
+            # Backwards, since nothing earlier matters once the limit is sure to be reached.
+            added, limit = 0, self._largest[counter]
+            for index in range(stop - 1, -1, -1):
+                instruction = code.instructions[index]
+                if instruction.issues:
+                    added += instruction.raises(counter)
+                if (wait := instruction.wait or instruction.implied) and counter in wait:
+                    limit = min(limit, wait[counter] + added)
+                elif instruction.hides_code:
+                    limit = min(limit, added)
+                if added >= limit:
+                    break
+            effect = code.counts[counter, stop] = added, limit
+        return effect
 
-    def _solve(self, counter: Counter, better: Callable[[int, int], int]) -> dict[int, int]:
-        nodes, order = self._solution.flow.nodes, self._solution.order
-        rank = {index: place for place, index in enumerate(order)}
+    def _solve(self, counter: Counter, extreme: Extreme) -> dict[int, int]:
+        nodes, order, rank = self._solution.flow.nodes, self._solution.order, self._solution.rank
         counts, work = {0: 0}, [0]
         while work:
             place = heappop(work)
             if work and work[0] == place:
                 continue
             node = nodes[order[place]]
-            added, limit = self._effects(node.code, counter)[-1]
+            added, limit = self._effect(node.code, counter, len(node.code.instructions))
             if node.exit == Exit.CALL and counter not in LEFT_BY_CALLS:
                 limit = 0
             count = min(counts[node.index] + added, limit)
             for successor in node.successors:
                 known = counts.get(successor.index)
-                if known is None or better(known, count) != known:
+                if known is None or extreme(known, count) != known:
                     counts[successor.index] = count
                     heappush(work, rank[successor.index])
         return counts

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from waitlens_engine import waits
 from waitlens_engine.counters import Wait
-from waitlens_engine.hardware.blocks import Block, branch_distance
+from waitlens_engine.hardware.blocks import TAKING_ADDRESS, Block, branch_distance
 from waitlens_engine.hardware.flow import Node
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.scoreboard import Cause, wait_for
@@ -94,7 +94,7 @@ class Stretch:
             )
             if name == "s_clause" and operands:
                 is_inside = index - earlier <= ((operands[0].value or 0) & 63) + 1
-            elif name.startswith(("s_getpc", "s_get_pc")):
+            elif name in TAKING_ADDRESS:
                 rest = instructions[index : earlier + _LONGEST_PC_SEQUENCE]
                 is_inside = any(_counts_from_pc(later) for later in rest)
             else:

@@ -9,8 +9,9 @@ from __future__ import annotations
 from typing import NamedTuple, TypeAlias
 
 from waitlens_engine.asm.program import Operand, Passage, Statement
-from waitlens_engine.hardware.blocks import Block, Code
+from waitlens_engine.hardware.blocks import TAKING_ADDRESS, Block, Code
 from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.memo import Memo
 
 
 class Counted(NamedTuple):
@@ -44,17 +45,26 @@ Pointers: TypeAlias = frozenset[tuple[int, Value]]
 """Each register with each value that it may hold. Of the others nothing is known."""
 
 NO_POINTERS: Pointers = frozenset()
-_UNKNOWN: frozenset[Value] = frozenset({None})
+UNKNOWN: frozenset[Value] = frozenset({None})
 _MOST_VALUES = 4096
+
+
+class Tracer:
+    """The steps below, remembered."""
+
+    def __init__(self) -> None:
+        self.after = Memo(pointers_after)
+        self.held_in = Memo(held_in)
+        self.with_return_address = Memo(with_return_address)
 
 
 def lowest(registers: int) -> int:
     return (registers & -registers) * 3
 
 
-def held_in(pointers: Pointers, operand: Operand) -> set[Value]:
-    register = lowest(operand.registers)
-    return {value for holder, value in pointers if holder == register} or {None}
+def held_in(pointers: Pointers, pair: int) -> frozenset[Value]:
+    register = lowest(pair)
+    return frozenset([value for holder, value in pointers if holder == register]) or UNKNOWN
 
 
 def merged(left: Pointers, right: Pointers) -> Pointers:
@@ -86,26 +96,25 @@ def pointers_after(code: Code, pointers: Pointers) -> Pointers:
     for instruction in code.instructions:
         if instruction.opcode.transfer:
             break
-        values = _result(instruction, known) if instruction.opcode.name in _FOLLOWED else _UNKNOWN
+        values = _result(instruction, known) if instruction.opcode.name in _FOLLOWED else UNKNOWN
         if instruction.writes & holders or instruction.hides_code:
             clobbered = -1 if instruction.hides_code else instruction.writes
             known = {holder: held for holder, held in known.items() if not holder & clobbered}
-        if values != _UNKNOWN and (holder := lowest(instruction.statement.operands[0].registers)):
+        if values != UNKNOWN and (holder := lowest(instruction.statement.operands[0].registers)):
             known[holder] = values
             holders |= holder
     return frozenset((holder, value) for holder, held in known.items() for value in held)
 
 
-_TAKING = ("s_getpc_b64", "s_get_pc_i64")
 _MOVING = ("s_mov_b32", "s_mov_b64", "s_abs_i32", "s_cselect_b32", "s_cselect_b64")
 _ADDING = ("s_add_u32", "s_add_i32", "s_add_co_u32", "s_add_co_i32", "s_add_nc_u64", "s_add_u64")
 _SUBTRACTING = tuple(name.replace("add", "sub") for name in _ADDING)
-_FOLLOWED = frozenset(_TAKING + _MOVING + _ADDING + _SUBTRACTING)
+_FOLLOWED = TAKING_ADDRESS.union(_MOVING, _ADDING, _SUBTRACTING)
 
 
 def _result(instruction: Instruction, known: dict[int, frozenset[Value]]) -> frozenset[Value]:
     name, statement = instruction.opcode.name, instruction.statement
-    if name in _TAKING and statement.operands:
+    if name in TAKING_ADDRESS and statement.operands:
         return frozenset({Counted(instruction.passage, statement, 0)})
     sources = [_values(operand, known) for operand in statement.operands[1:]]
     if name in _MOVING and sources:
@@ -116,18 +125,18 @@ def _result(instruction: Instruction, known: dict[int, frozenset[Value]]) -> fro
         sign = 1 if name in _ADDING else -1
         values = frozenset(_sum(left, right, sign) for left in sources[0] for right in sources[1])
     else:
-        return _UNKNOWN
+        return UNKNOWN
     # Numbers matter only on their way into a program counter.
     is_counting = any(isinstance(value, Counted) for held in known.values() for value in held)
-    return values if is_counting or not all(isinstance(v, int) for v in values) else _UNKNOWN
+    return values if is_counting or not all(isinstance(v, int) for v in values) else UNKNOWN
 
 
 def _values(operand: Operand, known: dict[int, frozenset[Value]]) -> frozenset[Value]:
     if operand.registers:
-        return known.get(lowest(operand.registers), _UNKNOWN)
+        return known.get(lowest(operand.registers), UNKNOWN)
     if address := operand.address:
         if address.relocation.endswith("hi") or address.relocation.startswith("got"):
-            return _UNKNOWN
+            return UNKNOWN
         is_relocated = address.relocation.startswith(("rel", "abs"))
         return frozenset(
             {Labelled(address.label, True) if is_relocated else Distance(address.label)}

@@ -19,8 +19,6 @@ class Slack(NamedTuple):
     """Covers every use of a register."""
     is_idle: bool
     """The wait can never stall."""
-    is_protected: bool
-    """It may be there for other waves, or for code that is out of view."""
     freed: list[Cause]
     """What the weakest wait would leave in flight."""
 
@@ -39,13 +37,17 @@ class SlackFinder:
             for field, count in outcome.earlier_needs.items():
                 self._later_needs[field] = min(count, self._later_needs.get(field, count))
 
-    def all(self) -> Iterator[Slack]:
+    def all(self, even_protected: bool = False) -> Iterator[Slack]:
+        """A protected wait may be there for other waves, or for code that is out of view."""
         solved = self._solved
         seen: set[Instruction] = set()
         for solution in solved.solutions:
             for visit in (visits[0] for visits in solution.visits if visits):
                 for wait in visit.outcome.loose:
-                    if wait not in seen and (slack := self._slack(wait)):
+                    is_passed = wait in seen or (
+                        not even_protected and wait in visit.outcome.ordering
+                    )
+                    if not is_passed and (slack := self._slack(wait, even_protected)):
                         yield slack
                     seen.add(wait)
 
@@ -54,7 +56,7 @@ class SlackFinder:
         pairs = (pair for outcome in self._outcomes for pair in outcome.backups)
         return {(first.instruction, second.instruction) for first, second in pairs}
 
-    def _slack(self, wait: Instruction) -> Slack | None:
+    def _slack(self, wait: Instruction, even_protected: bool) -> Slack | None:
         if wait.opcode.name in waits.ALU_WAITS or wait.reads:
             return None
         places = self._solved.places(wait.passage, wait.statement)
@@ -70,6 +72,8 @@ class SlackFinder:
         }
         if wait.fields and weakest == wait.wait:
             return None
+        if not even_protected and self._is_protected(wait, places, outcomes):
+            return None
         freed = {
             issue: age
             for outcome in outcomes
@@ -78,14 +82,13 @@ class SlackFinder:
             if age < weakest.get(field.counter, age + 1)
         }
         is_idle = not any(self._may_stall(field, places, outcomes) for field in wait.fields)
-        is_protected = self._is_protected(wait, places, outcomes)
-        return Slack(places[0], weakest, is_idle, is_protected, list(freed.items()))
+        return Slack(places[0], weakest, is_idle, list(freed.items()))
 
     def _may_stall(self, field: Field, places: list[Place], outcomes: list[Outcome]) -> bool:
         if any(field in outcome.retired for outcome in outcomes):
             return True
         is_occupied = any(field in outcome.occupied for outcome in outcomes)
-        return is_occupied and any(most > field.count for _, most in self._counts(field, places))
+        return is_occupied and any(self._exceeds(place, field) for place in places)
 
     def _is_protected(
         self, wait: Instruction, places: list[Place], outcomes: list[Outcome]
@@ -95,12 +98,15 @@ class SlackFinder:
         for field in wait.fields:
             # Where paths differ, one that is left in flight on some is covered on others.
             if any(field in outcome.beside_ordering for outcome in outcomes) and any(
-                fewest != most > field.count for fewest, most in self._counts(field, places)
+                self._exceeds(place, field) and self._is_uneven(place, field) for place in places
             ):
                 return True
         ahead = first_ahead(places[0], lambda later: later.issues or later.is_barrier)
         return any(later.is_barrier for later in ahead)
 
-    def _counts(self, field: Field, places: list[Place]) -> Iterator[tuple[int, int]]:
-        for solution, node, offset in places:
-            yield self._solved.occupancy(solution).before(node, offset, field.counter)
+    def _exceeds(self, place: Place, field: Field) -> bool:
+        return self._solved.count_before(place, field.counter, max) > field.count
+
+    def _is_uneven(self, place: Place, field: Field) -> bool:
+        count = self._solved.count_before
+        return count(place, field.counter, min) != count(place, field.counter, max)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.asm.reading import Reading
+from waitlens_engine.counters import Counter
 from waitlens_engine.findings import Finding, finding
 from waitlens_engine.hardware.blocks import Block, Layout, Splitter
 from waitlens_engine.hardware.flow import Explorer, Flow, Node, entries
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lowering import Lowering
-from waitlens_engine.hardware.occupancy import Occupancy
+from waitlens_engine.hardware.occupancy import Extreme, Occupancy
 from waitlens_engine.hardware.solver import Solution, Steps, Visit
 from waitlens_engine.options import CancelledError, Host
 from waitlens_engine.source import Span
@@ -116,10 +117,11 @@ class Solved:
             return self.program.label_span(passage.labels[-1])
         return self.program.span(passage, block.statements[0])
 
-    def occupancy(self, solution: Solution) -> Occupancy:
+    def count_before(self, place: Place, counter: Counter, extreme: Extreme) -> int:
+        solution, node, offset = place
         if solution not in self._occupancies:
             self._occupancies[solution] = Occupancy(solution, self.target)
-        return self._occupancies[solution]
+        return self._occupancies[solution].before(node, offset, counter, extreme)
 
     @cached_property
     def nodes_of(self) -> dict[Block, list[tuple[Solution, Node]]]:

@@ -28,13 +28,15 @@ class Steps:
     def __init__(self) -> None:
         self.run = Memo(run_block)
         self.join = Memo(join)
-        self.pointers = Memo(pointers.pointers_after)
+        self.pointers = pointers.Tracer()
         self.addresses = Memo(lds.trace_addresses)
         self.summary = Memo(facts.summarise)
+        self.decide = Memo(facts.decide)
 
     def next_version(self) -> None:
-        for memo in (self.run, self.join, self.pointers, self.addresses, self.summary):
-            memo.next_version()
+        for memo in (*vars(self).values(), *vars(self.pointers).values()):
+            if isinstance(memo, Memo):
+                memo.next_version()
 
 
 class Visit:
@@ -59,7 +61,7 @@ class Solution:
         has_copies = any(node.code.copies for node in flow.nodes)
         self.extents = lds.extents_in(flow, wave_size, steps.addresses) if has_copies else {}
         self.order = graph.reverse_postorder(flow.successors(), [0])
-        self._rank = {index: rank for rank, index in enumerate(self.order)}
+        self.rank = {index: rank for rank, index in enumerate(self.order)}
         everything = frozenset(Counter)
         entry = State(
             unwaited=everything if has_copies else frozenset(),
@@ -69,7 +71,7 @@ class Solution:
         self.visits = self._solve(entry, checkpoint)
         # Telling paths apart costs time, and can only take hazards away.
         if any(visit.outcome.hazards for visits in self.visits for visit in visits):
-            self.conditions = Conditions(flow, steps.summary)
+            self.conditions = Conditions(flow, steps.summary, steps.decide)
             self.visits = self._solve(entry, checkpoint)
 
     def _solve(self, entry: State, checkpoint: Callable[[], None]) -> list[list[Visit]]:
@@ -82,7 +84,7 @@ class Solution:
             visit = self._absorb(node, here, known, state)
             if visit and not visit.is_queued:
                 visit.is_queued = True
-                heappush(work, (self._rank[node.index], here.index(visit)))
+                heappush(work, (self.rank[node.index], here.index(visit)))
 
         arrive(nodes[0], NO_FACTS, entry)
         while work:

@@ -160,12 +160,10 @@ class Views:
     def _level(
         self, places: list[Place], ahead: int, counter: Counter, inherited: frozenset[Counter]
     ) -> Level:
-        counts = [
-            self._solved.occupancy(solution).before(node, offset + ahead, counter)
-            for solution, node, offset in places
-        ]
-        fewest, most = zip(*counts, strict=True)
-        return Level(counter, min(fewest), max(most), counter in inherited)
+        later = [place._replace(offset=place.offset + ahead) for place in places]
+        fewest = min(self._solved.count_before(place, counter, min) for place in later)
+        most = max(self._solved.count_before(place, counter, max) for place in later)
+        return Level(counter, fewest, most, counter in inherited)
 
     def _oldest_first(self, causes: list[Cause]) -> list[Cause]:
         position = self._solved.position

@@ -20,7 +20,7 @@ _MOST_FREED = 4
 def needless_waits(solved: Solved, root: str) -> Iterator[tuple[Finding, list[Instruction]]]:
     """Each with the expansions of its wait."""
     finder = SlackFinder(solved)
-    loose = [slack for slack in finder.all() if not slack.is_protected]
+    loose = list(finder.all())
     if not loose:
         return
     # Of a doubled wait, the idle one is the needless one.
