@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 from textwrap import dedent, indent
 
 from waitlens_engine.options import Host, Options
@@ -9,12 +10,27 @@ from waitlens_engine.session import Session
 from waitlens_engine.source import edit_text, split_lines
 
 PATH = "test.mir"
+EXAMPLES = {
+    path.name: path.read_text() for path in sorted(Path(__file__).parents[2].glob("examples/*.mir"))
+}
 PASS = "-run-pass=si-insert-waitcnts"
 EXEC = "implicit $exec"
 
 
 def analyze(text, **options):
     return Session(PATH, Host(), "mir").analyze(split_lines(text), Options(**options))
+
+
+def findings(text, *wanted, **options):
+    return [each for each in analyze(text, **options).findings if each.code in wanted]
+
+
+def codes(text, **options):
+    return [each.code for each in analyze(text, **options).findings]
+
+
+def marked(text, span):
+    return split_lines(text)[span.line][span.start : span.end]
 
 
 def inserted(text, **options):

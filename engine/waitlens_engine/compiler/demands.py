@@ -88,7 +88,7 @@ def _overwrites_in_order(effect: Effect, state: State) -> bool:
 
 def _await_operands(demand: Demand, effect: Effect, state: State) -> None:
     for counter, queue in state.queues.items():
-        if queue.held & (effect.touches | effect.writes << resources.SOURCE_SHIFT):
+        if queue.held & effect.touches:
             wanted = guarded(effect, state, counter)
             await_resources(demand, state, counter, wanted & effect.reads, Cause.READ)
             await_resources(demand, state, counter, wanted & ~effect.reads, Cause.OVERWRITE)

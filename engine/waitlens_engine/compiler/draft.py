@@ -62,6 +62,8 @@ class Reason(NamedTuple):
     registers: int = 0
     disorder: str = ""
     """Why the count had to be 0, if it had to."""
+    awaited: int = NEW
+    """Of a soft wait that is kept: the line of the last operation that it retires."""
 
 
 class Slot(NamedTuple):

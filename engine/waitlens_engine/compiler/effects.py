@@ -87,7 +87,9 @@ def made(opcode: str, operands: str, policy: Policy, results: str = "") -> Effec
     text = f"{results} = " * bool(results) + f"{opcode} {operands}".rstrip()
     written = (Operand(results, registers.SPECIAL.get(results[1:], 0), True),) * bool(results)
     parts = tuple(
-        Operand(part, number=int(part)) if part.isdecimal() else Operand(part)
+        Operand(part, number=int(part))
+        if part.isdecimal()
+        else Operand(part, is_implicit=part.startswith("implicit"))
         for part in operands.split(", ")
     )
     return effect_of(Instruction(text, 0, len(text), opcode, written, parts, (), False), policy)
@@ -96,7 +98,9 @@ def made(opcode: str, operands: str, policy: Policy, results: str = "") -> Effec
 def made_wait(instruction: str, immediate: int, policy: Policy, suffix: str = "") -> Effect:
     opcode = "S_WAITCNT_DEPCTR" if instruction in waits.ALU_WAITS else instruction.upper()
     null = "undef $sgpr_null, " if opcode == "S_WAITCNT_VSCNT" else ""
-    return made(opcode + suffix, f"{null}{immediate}", policy)
+    counter = {"S_WAIT_ASYNCCNT": "$asynccnt", "S_WAIT_TENSORCNT": "$tensorcnt"}.get(opcode)
+    implicit = f", implicit-def {counter}, implicit {counter}" if counter else ""
+    return made(opcode + suffix, f"{null}{immediate}{implicit}", policy)
 
 
 def with_number(effect: Effect, position: int, number: int, policy: Policy) -> Effect:
@@ -232,12 +236,12 @@ def _expert_events(effect: Effect, policy: Policy) -> list[tuple[Event, int]]:
     instruction, opcode = effect.instruction, effect.kind.opcode
     sources = all_read(instruction) & VECTOR
     if not effect.kind.is_alu:
+        effect.touches |= effect.writes << resources.SOURCE_SHIFT
         event = source_event(opcode)
         return [] if event is None else [(event, sources)]
     holds = all_written(instruction) & VECTOR
     if Difference.ALU_SOURCES_ARE_GUARDED in policy.differences:
         holds |= sources << resources.SOURCE_SHIFT
-        effect.touches |= effect.writes << resources.SOURCE_SHIFT
     event = opcode.event if opcode.unit == Unit.VECTOR_ALU else None
     twice = Difference.SCALED_MATRIX_COUNTS_TWICE in policy.differences
     return [(event or Event.ALU_RESULT, holds)] * (1 + (twice and "wmma_scale" in opcode.name))

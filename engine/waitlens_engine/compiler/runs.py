@@ -95,7 +95,8 @@ def waits_for(demand: Demand, policy: Policy) -> Iterator[Slot]:
 def _is_live(slot: Slot, policy: Policy) -> bool:
     """In LLVM main, a soft wait that looked idle is judged again on each visit."""
     return not slot.is_removed or (
-        slot.reasons[0].cause == Cause.IDLE_SO_FAR
+        slot.reasons[0].cause in (Cause.IDLE_SO_FAR, Cause.NO_COPY)
+        and slot.effect.kind.is_soft
         and Difference.SOFT_WAITS_SURVIVE_LOOPS in policy.differences
     )
 
@@ -109,11 +110,9 @@ def _collect(slot: Slot, demand: Demand, firm: Demand, state: State) -> bool:
     policy, effect = state.policy, slot.effect
     own = Demand()
     earlier = {reason.counter: reason for reason in slot.reasons if not slot.is_removed}
-    cause = Cause.KEPT if effect.kind.is_soft else Cause.WRITTEN
     for counter, count in (effect.wait or {}).items():
-        own.require(counter, count, earlier.get(counter) or Reason(cause, counter, slot.line))
-    is_for_copies = effect.instruction.opcode == "S_WAITCNT_VMCNT_LDS_DMA_soft"
-    if is_for_copies and not state.queue(Counter.LOAD).held & resources.LDS:
+        own.require(counter, count, earlier.get(counter) or _as_written(slot, counter, state))
+    if _has_no_copy_to_await(slot, state):
         own.take([Counter.LOAD])
     if not _is_optional(slot, policy):
         (demand if effect.kind.wait_instruction == _DEPCTR else firm).include(own)
@@ -124,6 +123,19 @@ def _collect(slot: Slot, demand: Demand, firm: Demand, state: State) -> bool:
             own.take([Counter.LOAD])
     demand.include(own)
     return policy.has_split_counters or _suits(effect.kind.wait_instruction, demand, policy)
+
+
+def _as_written(slot: Slot, counter: Counter, state: State) -> Reason:
+    if not slot.effect.kind.is_soft:
+        return Reason(Cause.WRITTEN, counter, slot.line)
+    count = (slot.effect.wait or {})[counter]
+    retired = (issue.line for issue, age in state.queue(counter).ages().items() if age >= count)
+    return Reason(Cause.KEPT, counter, slot.line, awaited=[NEW, *retired][-1])
+
+
+def _has_no_copy_to_await(slot: Slot, state: State) -> bool:
+    is_for_copies = slot.effect.instruction.opcode == "S_WAITCNT_VMCNT_LDS_DMA_soft"
+    return is_for_copies and not state.queue(Counter.LOAD).held & resources.LDS
 
 
 def _expand_pseudo_wait(slot: Slot, demand: Demand, state: State) -> Draft:
@@ -182,6 +194,8 @@ def _dropped(
 ) -> Draft:
     """It is merged if another wait does its work, and otherwise idle."""
     policy, wait = state.policy, slot.effect.wait or {}
+    if not is_duplicate and _has_no_copy_to_await(slot, state):
+        return removed(slot, Reason(Cause.NO_COPY))
     for counter, count in wait.items():
         is_carried = is_duplicate or (demand is not None and counter in demand.counts)
         can_stall = count < min(state.queue(counter).depth, policy.target.largest[counter])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from waitlens_engine.lint.runlines import Command
 
 _PIECE = re.compile(r"\{\{(.*?\}*)\}\}|\[\[(.*?\]?)\]\]")
+_DEBUG_LOCATION = re.compile(r",? debug-location (?:!DI\w+\([^()]*\)|\S+)")
 _CLASSES = {"space": r"\s", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
 _CLASSES |= {"upper": "A-Z", "lower": "a-z", "xdigit": "0-9a-fA-F", "blank": r" \t"}
 # Python's matcher backtracks, so a pattern that could take it exponential time is left alone.
@@ -23,7 +24,6 @@ class Directive(NamedTuple):
     kind: str
     """`NEXT`, `NOT` and so on; empty for a plain one."""
     pattern: str
-    """With its runs of blanks made one space."""
     start: int
     """The column of its prefix."""
     pattern_start: int
@@ -55,11 +55,17 @@ def directive_in(line: str, prefixes: tuple[str, ...]) -> Directive | None:
     if not found or found[1] not in prefixes:
         return None
     kind, _, repeats = (found[2] or "").partition("-")
-    pattern = " ".join(line[found.end() :].split())
+    pattern = comparable(line[found.end() :])
     kind = "" if kind == "COUNT" else kind
     return Directive(
         found[1], kind, pattern, found.start(), found.end(), int(repeats or 1), bool(found[3])
     )
+
+
+def comparable(text: str) -> str:
+    """With its runs of blanks made one space, and no debug location, which is not predicted."""
+    text = " ".join(text.split())
+    return _DEBUG_LOCATION.sub("", text) if "debug-location" in text else text
 
 
 def matcher(directive: Directive, variables: Mapping[str, str]) -> re.Pattern[str] | str | None:

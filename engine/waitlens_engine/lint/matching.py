@@ -149,7 +149,7 @@ class _Matching:
         stop = expected
         while stop < len(self._output) and self._output[stop].is_wait:
             stop += 1
-        if is_about_a_wait(directive):
+        if is_about_a_wait(directive) or self._opens_vgpr_release(index):
             self._next_wait(index, expected, stop)
         elif self._takes(directive, stop) or self._resembles(index, stop):
             if stop > expected:
@@ -157,6 +157,10 @@ class _Matching:
         else:
             self._is_sure = False
             self._anywhere(index)
+
+    def _opens_vgpr_release(self, index: int) -> bool:
+        patterns = [each.pattern[:11] for each in self._directives[index : index + 2]]
+        return patterns == ["S_NOP 0", "S_SENDMSG 3"]
 
     def _next_wait(self, index: int, expected: int, stop: int) -> None:
         """The waits from `expected` to `stop` are not what the directive says comes next."""

@@ -10,6 +10,7 @@ from waitlens_engine.compiler.draft import NEW
 from waitlens_engine.compiler.effects import Effect
 from waitlens_engine.compiler.traits import Role
 from waitlens_engine.compiler.verdict import Verdict
+from waitlens_engine.lint.directives import comparable
 from waitlens_engine.mir.spelling import spelled
 from waitlens_engine.mir.statements import BundleEnd
 
@@ -81,4 +82,4 @@ def _canonical(text: str, verdict: Verdict) -> str:
     if "bb." in text:
         places = verdict.function.index_of
         text = _BLOCK.sub(lambda number: str(places.get(int(number[0]), number[0])), text)
-    return " " + " ".join(text.split())
+    return " " + comparable(text)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import merge
 from typing import TYPE_CHECKING
 
 from waitlens_engine.findings import Finding
+from waitlens_engine.mir.configuration import Configuration
 from waitlens_engine.mir.notes import moved
 from waitlens_engine.mir.results import Compilation, Placed
 from waitlens_engine.source import Edit, Span
@@ -108,8 +109,7 @@ class MirAnalysis(Analysis):
     def _findings(self, compilations: list[Compilation]) -> list[Finding]:
         if all(each.configuration.must_fail for each in compilations):
             return []
-        others = [each for each in compilations if each is not self._shown]
-        found = _merged(each.findings for each in (self._shown, *others))
+        found = _merged([self._shown, *(each for each in compilations if each is not self._shown)])
         if any(each.configuration.is_checked for each in self._known):
             from waitlens_engine.lint.stale import stale_checks
 
@@ -150,15 +150,27 @@ class MirAnalysis(Analysis):
         return mentions_of_block(self._path, self._shown.functions[index], line, column)
 
 
-def _merged(lists: Iterable[list[Finding]]) -> list[Finding]:
+def _merged(compilations: list[Compilation]) -> list[Finding]:
     """Equal findings of several configurations become one, which names all their processors."""
-    first, *others = lists
-    if not others:
-        return list(first)
-    merged: dict[tuple[Span, str, str], Finding] = {}
-    for each in (each for findings in (first, *others) for each in findings):
-        key = (each.span, each.code, each.message)
-        earlier = merged.setdefault(key, each)
-        if each.target and each.target not in earlier.target.split(","):
-            merged[key] = earlier._replace(target=f"{earlier.target},{each.target}")
-    return list(merged.values())
+    if len(compilations) == 1:
+        return list(compilations[0].findings)
+    equal: dict[tuple[Span, str, str], list[tuple[Finding, Configuration]]] = {}
+    for compilation in compilations:
+        for each in compilation.findings:
+            key = (each.span, each.code, each.message)
+            equal.setdefault(key, []).append((each, compilation.configuration))
+    running = [each.configuration for each in compilations if each.configuration.passes]
+    return [_one_of(group, running) for group in equal.values()]
+
+
+def _one_of(group: list[tuple[Finding, Configuration]], running: list[Configuration]) -> Finding:
+    """Where its processors do not tell which RUN lines a note is for, it names those too."""
+    first = group[0][0]
+    targets = ",".join(dict.fromkeys(each.target for each, _ in group if each.target))
+    own = [configuration for _, configuration in group]
+    others = {each.processor for each in running if each not in own}
+    numbers = sorted({each.run.line + 1 for each in own if each.run})
+    if first.severity == "note" and numbers and any(each.processor in others for each in own):
+        runs = f"RUN line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+        return first._replace(target=targets, message=f"{first.message} ({runs})")
+    return first._replace(target=targets)

@@ -48,9 +48,10 @@ _FIXED = {
     Cause.VGPR_RELEASE: "the wave gives up its VGPRs early, for the next wave",
     Cause.GDS_BEFORE_END: "the wait after a GDS operation may not be next to `S_ENDPGM`",
     Cause.PROLOGUE: "every kernel on this processor starts so",
-    Cause.CACHE_POLICY: "its memory operand is volatile, non-temporal or a last use",
+    Cause.CACHE_POLICY: "a volatile, non-temporal or last-use access gets its own cache policy",
     Cause.MERGED: "its counts are merged into the wait above",
 }
+_NO_COPY_AWAITED = "its vmcnt would retire no load to LDS"
 _WORK = {
     Counter.LOAD: "load",
     Counter.EXP: "export",
@@ -170,9 +171,10 @@ class _Writer:
         if counts == before:
             return f"kept as a hard wait: {self._why(slot.reasons, counts)}"
         stricter = {c: count for c, count in counts.items() if count != before.get(c)}
-        parts = [self._why(slot.reasons, stricter)] if stricter or not old.kind.is_soft else []
+        parts = [self._why(slot.reasons, stricter)]
         if old.kind.is_soft and (dropped := {c: n for c, n in before.items() if c not in counts}):
-            parts.append(self._idleness(dropped))
+            is_for_copies = "LDS_DMA" in old.instruction.opcode and Counter.LOAD in dropped
+            parts.append(_NO_COPY_AWAITED if is_for_copies else self._idleness(dropped))
         return f"changed to {subject}: {'; '.join(parts)}"
 
     def _why_removed(self) -> str:
@@ -201,9 +203,6 @@ class _Writer:
                 at += step
 
     def _idleness(self, counts: dict[Counter, int]) -> str:
-        old = self._verdict.written[self._change.line]
-        if old.instruction.opcode.endswith("LDS_DMA_soft") and Counter.LOAD in counts:
-            return f"vmcnt({counts[Counter.LOAD]}) would wait for no load to LDS here"
         if not counts:
             return "it waits for nothing"
         if any(counts.values()) or Counter.X in counts:
@@ -218,36 +217,42 @@ class _Writer:
         return _WORK[counter]
 
     def _explain(self, reason: Reason) -> str:
-        cause, counter = reason.cause, reason.counter
+        cause = reason.cause
         if cause in (Cause.READ, Cause.OVERWRITE):
             text = self._dependence(reason)
         elif cause in (Cause.WRITTEN, Cause.KEPT) and reason.line not in (self._change.line, NEW):
             text = f"line {self._mention(reason.line, 'merged from here')} is merged into it"
         elif cause in (Cause.WRITTEN, Cause.KEPT):
-            unoptimized = self._verdict.policy.unoptimized
-            work = "an operation" if counter is None else f"a counted {self._work(counter)}"
-            kept = f"with {unoptimized} soft waits are never removed"
-            text = kept if unoptimized else f"{work} may be in flight"
+            text = self._why_kept(reason)
         else:
             text = _FIXED[cause]
             if LINE in text:
                 self._mention(reason.line, "in flight")
         return f"{text} (the count is 0 because {reason.disorder})" if reason.disorder else text
 
+    def _why_kept(self, reason: Reason) -> str:
+        if unoptimized := self._verdict.policy.unoptimized:
+            return f"with {unoptimized} soft waits are never removed"
+        work = "operation" if reason.counter is None else self._work(reason.counter)
+        if reason.awaited == NEW:
+            return f"an earlier {work} may be in flight"
+        return f"the {work} on line {self._mention(reason.awaited, 'in flight')} may be in flight"
+
     def _dependence(self, reason: Reason) -> str:
         issuer = self._verdict.written[reason.line]
         name = f"`{register_names(reason.registers) or '$sgpr_null'}`"
         is_result = issuer.kind.opcode.event == Event.PARAMETER_LOAD
         if reason.counter == Counter.VA_VDST:
-            verb, role = (
-                "is written" if issuer.writes & reason.registers else "is read",
-                "in flight",
-            )
+            verb = "is written" if issuer.writes & reason.registers else "is read"
+            role = "in flight"
         elif reason.counter in _HOLDS_SOURCES and not is_result:
             verb, role = "may not have been read yet", "read here"
         else:
             verb, role = "is loaded" if issuer.loads else "is written", "loaded here"
         ending = ", and is overwritten here" if reason.cause == Cause.OVERWRITE else ""
+        user = self._verdict.written.get(self._change.line)
+        if ending and role == "loaded here" and user and user.kind.load_kinds:
+            ending += " by a load that may overtake it"
         return f"{name} {verb} on line {self._mention(reason.line, role)}{ending}"
 
     def _mention(self, line: int, role: str) -> str:

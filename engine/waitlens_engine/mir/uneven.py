@@ -8,19 +8,13 @@ from waitlens_engine.compiler import traits
 from waitlens_engine.compiler.effects import Effect, all_read, all_written
 from waitlens_engine.compiler.traits import Role
 from waitlens_engine.compiler.verdict import Verdict
-from waitlens_engine.counters import Counter, Event
+from waitlens_engine.counters import Counter
 from waitlens_engine.findings import Finding, Fix, Related, Severity
-from waitlens_engine.isa.opcodes import COPIES, Unit
+from waitlens_engine.isa.opcodes import COPIES, misbehaves_without_lanes
 from waitlens_engine.mir.notes import moved
-from waitlens_engine.mir.statements import Successors
+from waitlens_engine.mir.statements import LiveIns, Successors
 from waitlens_engine.registers import EXEC
 from waitlens_engine.source import Edit, Span, indentation
-
-# What LLVM will not let run with no lane active, besides calls, exports and scalar stores.
-_NEEDS_LANES = (
-    *("S_SENDMSG", "S_TRAP", "S_SETHALT", "S_BARRIER", "S_WAIT_EVENT", "S_SETREG", "INLINEASM"),
-    *("S_DENORM_MODE", "S_ROUND_MODE", "V_READFIRSTLANE", "V_READLANE", "V_WRITELANE", "TENSOR_"),
-)
 
 
 def uneven_counts(verdict: Verdict, path: str, first: int) -> Iterator[Finding]:
@@ -143,9 +137,14 @@ class _Skip:
             if operand.registers
         ]
         new = ", ".join(name for name in dict.fromkeys(names) if name not in join.live_ins())
-        if new and (join.live_ins() or function.properties.get("tracksRegLiveness") == "true"):
-            # llc reads several such lines as one list.
-            yield Edit("", join.first + 1, join.first + 1, (f"{indent}liveins: {new}",))
+        listed = (at for at, found in enumerate(join.statements) if type(found) is LiveIns)
+        line = join.first + next(listed, 0)
+        if new and line > join.first:
+            head, colon, tail = function.lines[line].partition(":")
+            text = f"{head}{colon} {new}{',' * bool(join.live_ins())}{tail}"
+            yield Edit("", line, line + 1, (text,))
+        elif new and function.properties.get("tracksRegLiveness") == "true":
+            yield Edit("", line + 1, line + 1, (f"{indent}liveins: {new}",))
 
 
 def _is_async_copy(effect: Effect) -> bool:
@@ -157,9 +156,7 @@ def _hindrance(effect: Effect, operands: int) -> str:
     opcode, instruction = effect.kind.opcode, effect.instruction
     if Counter.ASYNC in (effect.wait or ()) or "ASYNCMARK" in instruction.opcode:
         return "waits on the copies, or marks them"
-    is_scalar_store = opcode.unit == Unit.SCALAR_MEMORY and effect.stores
-    needs_lanes = opcode.unit == Unit.EXPORT or opcode.event == Event.GDS or is_scalar_store
-    if needs_lanes or effect.traits & traits.CALLS or instruction.opcode.startswith(_NEEDS_LANES):
+    if misbehaves_without_lanes(opcode):
         return "misbehaves with EXEC empty"
     if instruction.opens_bundle:
         return "is a bundle"
