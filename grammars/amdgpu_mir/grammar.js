@@ -89,7 +89,13 @@ export default grammar({
           repeat($._next_body_line),
         ),
       ),
-    block_label: ($) => seq(alias(/\d[-\w.$]*/, $.block_name), optional($.group), ":"),
+    // However little of it is typed, only the colon is missing, so the body goes on after it.
+    block_label: ($) =>
+      seq(
+        optional(alias(/\d[-\w.$]*/, $.block_name)),
+        optional(alias(/\(([^\r\n)"]|"[^"\r\n]*"?)*\)?/, $.block_attributes)),
+        ":",
+      ),
     _next_body_line: ($) => seq($._indent, optional($._body_line), optional($._any_comment)),
     _body_line: ($) => choice($.instruction, $.successors, $.liveins, $.bundle_end),
     successors: ($) =>
@@ -141,8 +147,9 @@ export default grammar({
     _memory_part: ($) =>
       choice(
         $.word, $.number, $.string, $.global, $.metadata, $.object, $.external, $.ir_constant,
-        $.address_space, $.group, ",", "+", "-",
+        $.address_space, $.group, ",", "+", "-", alias($._half_typed_object, $.object),
       ),
+    _half_typed_object: (_) => /%[-\w]*\.?/,
     address_space: (_) => /addrspace[ \t]+\d+/,
     ir_constant: (_) => /`[^`\r\n]*`/,
 

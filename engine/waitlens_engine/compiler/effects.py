@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from waitlens_engine import registers, waits
 from waitlens_engine.compiler import resources, traits
@@ -20,6 +20,9 @@ from waitlens_engine.registers import EXEC, SCC, VCC, VECTOR
 FLAT_SPACE, LDS_SPACE, PRIVATE_SPACE = 0, 3, 5
 _VCC_HALVES = (registers.SPECIAL["vcc_lo"], registers.SPECIAL["vcc_hi"])
 _ASM_MAY_LOAD, _ASM_MAY_STORE = 8, 16
+
+_Events: TypeAlias = list[tuple[Event, int]]
+"""Each with the registers and other resources that it holds."""
 
 
 class Raise(NamedTuple):
@@ -232,7 +235,7 @@ def _widened(holds: int) -> int:
     return holds | registers.whole(holds & VECTOR)
 
 
-def _expert_events(effect: Effect, policy: Policy) -> list[tuple[Event, int]]:
+def _expert_events(effect: Effect, policy: Policy) -> _Events:
     instruction, opcode = effect.instruction, effect.kind.opcode
     sources = all_read(instruction) & VECTOR
     if not effect.kind.is_alu:
@@ -247,7 +250,7 @@ def _expert_events(effect: Effect, policy: Policy) -> list[tuple[Event, int]]:
     return [(event or Event.ALU_RESULT, holds)] * (1 + (twice and "wmma_scale" in opcode.name))
 
 
-def _events(effect: Effect, policy: Policy) -> list[tuple[Event, int]]:
+def _events(effect: Effect, policy: Policy) -> _Events:
     instruction, opcode = effect.instruction, effect.kind.opcode
     results = union(instruction.results)
     if opcode.unit in VECTOR_MEMORY:
@@ -261,13 +264,13 @@ def _events(effect: Effect, policy: Policy) -> list[tuple[Event, int]]:
         return [(export_event(effect.immediate), named & VECTOR)]
     if opcode.event is None:
         return []
-    events = [(opcode.event, SCC if opcode.event == Event.SCC_WRITE else results)]
+    events: _Events = [(opcode.event, SCC if opcode.event == Event.SCC_WRITE else results)]
     if opcode.unit == Unit.SCALAR_MEMORY and policy.target.has("wait-xcnt"):
         events.append((Event.SCALAR_TRANSLATION, all_read(instruction)))
     return events
 
 
-def _data_share_events(effect: Effect, results: int) -> list[tuple[Event, int]]:
+def _data_share_events(effect: Effect, results: int) -> _Events:
     holds = results | (resources.LDS if effect.stores else 0)
     explicit = without_unread_source(effect, effect.instruction.explicit())
     numbers = [operand.number for operand in explicit if not operand.is_register]
@@ -276,7 +279,7 @@ def _data_share_events(effect: Effect, results: int) -> list[tuple[Event, int]]:
     return [(Event.LDS, holds)]
 
 
-def _vector_memory_events(effect: Effect, results: int, policy: Policy) -> list[tuple[Event, int]]:
+def _vector_memory_events(effect: Effect, results: int, policy: Policy) -> _Events:
     instruction, opcode, target = effect.instruction, effect.kind.opcode, policy.target
     event = _memory_event(effect, policy)
     if event is None or event == Event.ASYNC_COPY or opcode.access in CACHE_OPERATIONS:
@@ -290,7 +293,9 @@ def _vector_memory_events(effect: Effect, results: int, policy: Policy) -> list[
     reaches_lds = effect.kind.may_reach_lds and not spaces.isdisjoint((FLAT_SPACE, LDS_SPACE))
     if reaches_memory and reaches_lds and opcode.unit == Unit.FLAT:
         holds |= resources.EITHER_MEMORY
-    events = [(event, holds)] * reaches_memory + [(Event.LDS, holds)] * reaches_lds
+    events: _Events = [(event, holds)] if reaches_memory else []
+    if reaches_lds:
+        events.append((Event.LDS, holds))
     if reaches_memory and target.has("wait-xcnt"):
         events.append((Event.VECTOR_TRANSLATION, all_read(instruction)))
     if effect.stores and not is_flat and target.has("late-store-data"):

@@ -342,7 +342,7 @@ def _holds_anything_longer(theirs: Ages, mine: Ages) -> bool:
 
 def _pruned(ages: Ages) -> Ages:
     """In order, and without the old operations whose resources younger ones hold too."""
-    kept = []
+    kept: list[tuple[Issue, int]] = []
     covered = 0
     for age, issue in sorted((age, issue) for issue, age in ages.items()):
         if len(kept) < DEEP or issue.holds & ~covered:

@@ -25,8 +25,8 @@ _HEADING = re.compile(r" ?(successors:|liveins:|bb\.\d+)")
 
 
 class Fault(NamedTuple):
-    index: int
-    """Of the directive."""
+    directive: int
+    """Its index."""
     kind: Literal["differs", "gone", "unchecked", "trailing", "forbidden"]
     """`unchecked`: waits that no directive names stand before its match; `trailing`: after it."""
     lines: tuple[Line, ...] = ()
@@ -58,7 +58,7 @@ def faults(
         stop = found[0].line if found else len(output)
         if is_placed and first < index:
             section = _section(tuple(directives[first:index]), tuple(output[start:stop]), rules)
-            yield from (fault._replace(index=first + fault.index) for fault in section)
+            yield from (fault._replace(directive=first + fault.directive) for fault in section)
         first, is_placed = index, found is not None
         if found:
             start, place = found[0].line, found[1]

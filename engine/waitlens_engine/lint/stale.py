@@ -72,7 +72,7 @@ class _Run:
         if self._is_checked:
             numbers = list(self._directives)
             for fault in faults(list(self._directives.values()), self._output(), _rules(filecheck)):
-                self._faults.setdefault(numbers[fault.index], fault)
+                self._faults.setdefault(numbers[fault.directive], fault)
 
     def suspects(self) -> Iterator[int]:
         """The lines of the directives that fail, or that have a comment under them."""

@@ -83,7 +83,7 @@ def configurations(
     elif triple and not is_amdgpu_triple(triple):
         found = []
     else:
-        passes = (WAIT_PASS,) if runs is None else ()
+        passes: tuple[str, ...] = (WAIT_PASS,) if runs is None else ()
         found = [each._replace(passes=passes) for each in _of_settings(lines, triple, options)]
     if options.run_pass:
         passes = tuple(name for name in options.run_pass if name in OUR_PASSES)

@@ -57,8 +57,8 @@ class Result:
             mistake = finding(Span(path, first + line, start, end), "syntax-error", message)
             yield mistake._replace(function=function.name)
         if verdict.unmodelled:
-            line, work = verdict.unmodelled
-            span = span_of_line(path, first, function, function.name_line if line is None else line)
+            at, work = verdict.unmodelled
+            span = span_of_line(path, first, function, function.name_line if at is None else at)
             message = f"`{function.name}` gets no verdict: `{LEGALIZER}` is modelled without {work}"
             yield finding(span, "not-analysed", message)._replace(
                 function=function.name, target=target.name

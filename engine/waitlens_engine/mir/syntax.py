@@ -91,6 +91,8 @@ class LineReader:
             return Mistake(start, start + len(name), f"there is no register `{name}`")
         if node.type == "block_label":
             name = _text(node.children[0])
+            if not name[0].isdecimal():
+                return Mistake(start - len("bb."), end, "a block needs a number, as in `bb.0:`")
             return Label(_block_number(name), f"bb.{name}", start - len("bb."))
         if node.type == "successors":
             names = (_text(part)[len("%bb.") :] for part in _children(node, "block_reference"))

@@ -10,7 +10,7 @@
 ["define" "attributes" "target" "successors" "liveins"] @keyword
 [(string) (ir_attribute) (ir_constant)] @string
 [(ir_local) (virtual_register)] @variable
-[(ir_group_number) (metadata) (address_space)] @attribute
+[(ir_group_number) (metadata) (address_space) (block_attributes)] @attribute
 (global) @function
 [(external) (object) (angled)] @constant
 (group) @type

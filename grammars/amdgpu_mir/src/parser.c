@@ -7,11 +7,11 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 276
+#define STATE_COUNT 278
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 140
+#define SYMBOL_COUNT 142
 #define ALIAS_COUNT 2
-#define TOKEN_COUNT 87
+#define TOKEN_COUNT 89
 #define EXTERNAL_TOKEN_COUNT 0
 #define FIELD_COUNT 0
 #define MAX_ALIAS_SEQUENCE_LENGTH 12
@@ -51,116 +51,118 @@ enum ts_symbol_identifiers {
   aux_sym_body_token2 = 29,
   aux_sym_block_token1 = 30,
   aux_sym_block_label_token1 = 31,
-  anon_sym_COLON = 32,
-  anon_sym_successors = 33,
-  anon_sym_liveins = 34,
-  anon_sym_EQ = 35,
-  anon_sym_COLON_COLON = 36,
-  anon_sym_frame_DASHsetup = 37,
-  anon_sym_frame_DASHdestroy = 38,
-  anon_sym_nnan = 39,
-  anon_sym_ninf = 40,
-  anon_sym_nsz = 41,
-  anon_sym_arcp = 42,
-  anon_sym_contract = 43,
-  anon_sym_afn = 44,
-  anon_sym_reassoc = 45,
-  anon_sym_nuw = 46,
-  anon_sym_nsw = 47,
-  anon_sym_nusw = 48,
-  anon_sym_exact = 49,
-  anon_sym_nneg = 50,
-  anon_sym_disjoint = 51,
-  anon_sym_samesign = 52,
-  anon_sym_inbounds = 53,
-  anon_sym_nofpexcept = 54,
-  anon_sym_unpredictable = 55,
-  anon_sym_noconvergent = 56,
-  anon_sym_nomerge = 57,
-  anon_sym_implicit = 58,
-  anon_sym_implicit_DASHdef = 59,
-  anon_sym_def = 60,
-  anon_sym_dead = 61,
-  anon_sym_killed = 62,
-  anon_sym_undef = 63,
-  anon_sym_internal = 64,
-  anon_sym_early_DASHclobber = 65,
-  anon_sym_debug_DASHuse = 66,
-  anon_sym_renamable = 67,
-  sym_register = 68,
-  sym_virtual_register = 69,
-  sym_block_reference = 70,
-  sym_mask = 71,
-  anon_sym_PLUS = 72,
-  anon_sym_DASH = 73,
-  anon_sym_LPAREN = 74,
-  anon_sym_RPAREN = 75,
-  sym_address_space = 76,
-  sym_ir_constant = 77,
-  aux_sym_group_token1 = 78,
-  sym__text = 79,
-  sym_angled = 80,
-  sym_object = 81,
-  sym_global = 82,
-  sym_external = 83,
-  sym_metadata = 84,
-  sym_string = 85,
-  sym_number = 86,
-  sym_source_file = 87,
-  sym__next_yaml_line = 88,
-  sym__yaml_line = 89,
-  sym_marker = 90,
-  sym_properties = 91,
-  sym_scalar = 92,
-  sym__hash_comment = 93,
-  sym__any_comment = 94,
-  sym__semicolon_comment = 95,
-  sym_comment = 96,
-  sym__remark = 97,
-  sym_directive = 98,
-  sym__semicolon_directive = 99,
-  sym_module = 100,
-  sym__ir_line = 101,
-  sym_ir_define = 102,
-  sym_ir_attributes = 103,
-  sym_ir_triple = 104,
-  sym_ir_statement = 105,
-  sym__ir_token = 106,
-  sym_body = 107,
-  sym_block = 108,
-  sym_block_label = 109,
-  sym__next_body_line = 110,
-  sym_successors = 111,
-  sym_liveins = 112,
-  sym_bundle_end = 113,
-  sym_instruction = 114,
-  sym_instruction_flag = 115,
-  sym_register_operand = 116,
-  sym_register_flag = 117,
-  sym_value = 118,
-  sym__value_start = 119,
-  sym__value_part = 120,
-  sym_memory_operand = 121,
-  sym__memory_part = 122,
-  sym_group = 123,
-  aux_sym_source_file_repeat1 = 124,
-  aux_sym_properties_repeat1 = 125,
-  aux_sym_module_repeat1 = 126,
-  aux_sym_ir_define_repeat1 = 127,
-  aux_sym_body_repeat1 = 128,
-  aux_sym_body_repeat2 = 129,
-  aux_sym_successors_repeat1 = 130,
-  aux_sym_liveins_repeat1 = 131,
-  aux_sym_instruction_repeat1 = 132,
-  aux_sym_instruction_repeat2 = 133,
-  aux_sym_instruction_repeat3 = 134,
-  aux_sym_instruction_repeat4 = 135,
-  aux_sym_register_operand_repeat1 = 136,
-  aux_sym_value_repeat1 = 137,
-  aux_sym_memory_operand_repeat1 = 138,
-  aux_sym_group_repeat1 = 139,
-  alias_sym_opcode = 140,
-  alias_sym_pattern = 141,
+  aux_sym_block_label_token2 = 32,
+  anon_sym_COLON = 33,
+  anon_sym_successors = 34,
+  anon_sym_liveins = 35,
+  anon_sym_EQ = 36,
+  anon_sym_COLON_COLON = 37,
+  anon_sym_frame_DASHsetup = 38,
+  anon_sym_frame_DASHdestroy = 39,
+  anon_sym_nnan = 40,
+  anon_sym_ninf = 41,
+  anon_sym_nsz = 42,
+  anon_sym_arcp = 43,
+  anon_sym_contract = 44,
+  anon_sym_afn = 45,
+  anon_sym_reassoc = 46,
+  anon_sym_nuw = 47,
+  anon_sym_nsw = 48,
+  anon_sym_nusw = 49,
+  anon_sym_exact = 50,
+  anon_sym_nneg = 51,
+  anon_sym_disjoint = 52,
+  anon_sym_samesign = 53,
+  anon_sym_inbounds = 54,
+  anon_sym_nofpexcept = 55,
+  anon_sym_unpredictable = 56,
+  anon_sym_noconvergent = 57,
+  anon_sym_nomerge = 58,
+  anon_sym_implicit = 59,
+  anon_sym_implicit_DASHdef = 60,
+  anon_sym_def = 61,
+  anon_sym_dead = 62,
+  anon_sym_killed = 63,
+  anon_sym_undef = 64,
+  anon_sym_internal = 65,
+  anon_sym_early_DASHclobber = 66,
+  anon_sym_debug_DASHuse = 67,
+  anon_sym_renamable = 68,
+  sym_register = 69,
+  sym_virtual_register = 70,
+  sym_block_reference = 71,
+  sym_mask = 72,
+  anon_sym_PLUS = 73,
+  anon_sym_DASH = 74,
+  anon_sym_LPAREN = 75,
+  anon_sym_RPAREN = 76,
+  sym__half_typed_object = 77,
+  sym_address_space = 78,
+  sym_ir_constant = 79,
+  aux_sym_group_token1 = 80,
+  sym__text = 81,
+  sym_angled = 82,
+  sym_object = 83,
+  sym_global = 84,
+  sym_external = 85,
+  sym_metadata = 86,
+  sym_string = 87,
+  sym_number = 88,
+  sym_source_file = 89,
+  sym__next_yaml_line = 90,
+  sym__yaml_line = 91,
+  sym_marker = 92,
+  sym_properties = 93,
+  sym_scalar = 94,
+  sym__hash_comment = 95,
+  sym__any_comment = 96,
+  sym__semicolon_comment = 97,
+  sym_comment = 98,
+  sym__remark = 99,
+  sym_directive = 100,
+  sym__semicolon_directive = 101,
+  sym_module = 102,
+  sym__ir_line = 103,
+  sym_ir_define = 104,
+  sym_ir_attributes = 105,
+  sym_ir_triple = 106,
+  sym_ir_statement = 107,
+  sym__ir_token = 108,
+  sym_body = 109,
+  sym_block = 110,
+  sym_block_label = 111,
+  sym__next_body_line = 112,
+  sym_successors = 113,
+  sym_liveins = 114,
+  sym_bundle_end = 115,
+  sym_instruction = 116,
+  sym_instruction_flag = 117,
+  sym_register_operand = 118,
+  sym_register_flag = 119,
+  sym_value = 120,
+  sym__value_start = 121,
+  sym__value_part = 122,
+  sym_memory_operand = 123,
+  sym__memory_part = 124,
+  sym_group = 125,
+  aux_sym_source_file_repeat1 = 126,
+  aux_sym_properties_repeat1 = 127,
+  aux_sym_module_repeat1 = 128,
+  aux_sym_ir_define_repeat1 = 129,
+  aux_sym_body_repeat1 = 130,
+  aux_sym_body_repeat2 = 131,
+  aux_sym_successors_repeat1 = 132,
+  aux_sym_liveins_repeat1 = 133,
+  aux_sym_instruction_repeat1 = 134,
+  aux_sym_instruction_repeat2 = 135,
+  aux_sym_instruction_repeat3 = 136,
+  aux_sym_instruction_repeat4 = 137,
+  aux_sym_register_operand_repeat1 = 138,
+  aux_sym_value_repeat1 = 139,
+  aux_sym_memory_operand_repeat1 = 140,
+  aux_sym_group_repeat1 = 141,
+  alias_sym_opcode = 142,
+  alias_sym_pattern = 143,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -196,6 +198,7 @@ static const char * const ts_symbol_names[] = {
   [aux_sym_body_token2] = "|",
   [aux_sym_block_token1] = "bb.",
   [aux_sym_block_label_token1] = "block_name",
+  [aux_sym_block_label_token2] = "block_attributes",
   [anon_sym_COLON] = ":",
   [anon_sym_successors] = "successors",
   [anon_sym_liveins] = "liveins",
@@ -240,6 +243,7 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_DASH] = "-",
   [anon_sym_LPAREN] = "(",
   [anon_sym_RPAREN] = ")",
+  [sym__half_typed_object] = "object",
   [sym_address_space] = "address_space",
   [sym_ir_constant] = "ir_constant",
   [aux_sym_group_token1] = "group_token1",
@@ -341,6 +345,7 @@ static const TSSymbol ts_symbol_map[] = {
   [aux_sym_body_token2] = anon_sym_PIPE,
   [aux_sym_block_token1] = aux_sym_block_token1,
   [aux_sym_block_label_token1] = aux_sym_block_label_token1,
+  [aux_sym_block_label_token2] = aux_sym_block_label_token2,
   [anon_sym_COLON] = anon_sym_COLON,
   [anon_sym_successors] = anon_sym_successors,
   [anon_sym_liveins] = anon_sym_liveins,
@@ -385,6 +390,7 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_DASH] = anon_sym_DASH,
   [anon_sym_LPAREN] = anon_sym_LPAREN,
   [anon_sym_RPAREN] = anon_sym_RPAREN,
+  [sym__half_typed_object] = sym_object,
   [sym_address_space] = sym_address_space,
   [sym_ir_constant] = sym_ir_constant,
   [aux_sym_group_token1] = aux_sym_group_token1,
@@ -582,6 +588,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [aux_sym_block_label_token2] = {
+    .visible = true,
+    .named = true,
+  },
   [anon_sym_COLON] = {
     .visible = true,
     .named = false,
@@ -757,6 +767,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
   [anon_sym_RPAREN] = {
     .visible = true,
     .named = false,
+  },
+  [sym__half_typed_object] = {
+    .visible = true,
+    .named = true,
   },
   [sym_address_space] = {
     .visible = true,
@@ -1089,19 +1103,19 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [35] = 35,
   [36] = 36,
   [37] = 37,
-  [38] = 38,
-  [39] = 39,
-  [40] = 40,
+  [38] = 31,
+  [39] = 26,
+  [40] = 27,
   [41] = 41,
   [42] = 42,
   [43] = 43,
-  [44] = 25,
+  [44] = 44,
   [45] = 45,
   [46] = 46,
   [47] = 47,
   [48] = 48,
-  [49] = 24,
-  [50] = 26,
+  [49] = 49,
+  [50] = 50,
   [51] = 51,
   [52] = 52,
   [53] = 53,
@@ -1196,13 +1210,13 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [142] = 142,
   [143] = 143,
   [144] = 144,
-  [145] = 143,
+  [145] = 141,
   [146] = 146,
   [147] = 147,
   [148] = 148,
-  [149] = 148,
-  [150] = 143,
-  [151] = 148,
+  [149] = 140,
+  [150] = 141,
+  [151] = 140,
   [152] = 152,
   [153] = 153,
   [154] = 154,
@@ -1261,40 +1275,40 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [207] = 207,
   [208] = 208,
   [209] = 209,
-  [210] = 210,
-  [211] = 24,
-  [212] = 196,
-  [213] = 159,
+  [210] = 194,
+  [211] = 31,
+  [212] = 26,
+  [213] = 27,
   [214] = 214,
-  [215] = 25,
-  [216] = 26,
+  [215] = 215,
+  [216] = 216,
   [217] = 217,
-  [218] = 218,
-  [219] = 219,
+  [218] = 200,
+  [219] = 215,
   [220] = 220,
   [221] = 221,
   [222] = 222,
-  [223] = 214,
+  [223] = 223,
   [224] = 224,
   [225] = 225,
   [226] = 226,
-  [227] = 227,
-  [228] = 209,
+  [227] = 209,
+  [228] = 228,
   [229] = 229,
-  [230] = 207,
+  [230] = 230,
   [231] = 231,
-  [232] = 232,
-  [233] = 227,
-  [234] = 232,
+  [232] = 206,
+  [233] = 233,
+  [234] = 231,
   [235] = 235,
   [236] = 236,
   [237] = 237,
   [238] = 238,
-  [239] = 231,
+  [239] = 239,
   [240] = 240,
   [241] = 241,
-  [242] = 242,
-  [243] = 243,
+  [242] = 228,
+  [243] = 229,
   [244] = 225,
   [245] = 245,
   [246] = 246,
@@ -1327,6 +1341,8 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [273] = 273,
   [274] = 274,
   [275] = 275,
+  [276] = 276,
+  [277] = 277,
 };
 
 static const TSCharacterRange aux_sym_scalar_token1_character_set_1[] = {
@@ -1339,140 +1355,139 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(95);
+      if (eof) ADVANCE(55);
       ADVANCE_MAP(
         '!', 2,
-        '"', 130,
-        '#', 131,
-        '$', 79,
-        '%', 11,
-        '&', 12,
-        '\'', 128,
-        '(', 232,
-        ')', 233,
-        '+', 229,
-        ',', 103,
-        '-', 230,
-        '.', 25,
-        '/', 19,
-        '0', 175,
-        ':', 182,
-        ';', 133,
-        '<', 34,
-        '=', 183,
-        '>', 172,
-        '@', 13,
-        '[', 106,
-        ']', 107,
-        '`', 35,
-        'a', 262,
-        '{', 104,
-        '|', 154,
-        '}', 105,
-        '\n', 96,
-        '\r', 96,
+        '"', 90,
+        '#', 91,
+        '$', 40,
+        '%', 204,
+        '&', 11,
+        '\'', 88,
+        '(', 192,
+        ')', 193,
+        '+', 189,
+        ',', 63,
+        '-', 190,
+        '.', 21,
+        '/', 18,
+        '0', 132,
+        ':', 142,
+        ';', 93,
+        '<', 29,
+        '=', 143,
+        '>', 129,
+        '@', 12,
+        '[', 66,
+        ']', 67,
+        '`', 30,
+        'a', 260,
+        '{', 64,
+        '|', 114,
+        '}', 65,
+        '\n', 56,
+        '\r', 56,
       );
       if (lookahead == '\t' ||
           lookahead == '\f' ||
           lookahead == ' ' ||
           lookahead == 0xfeff) SKIP(0);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(176);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(133);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 1:
       ADVANCE_MAP(
-        '!', 164,
-        '"', 165,
-        '#', 170,
-        '%', 166,
-        '-', 169,
-        '/', 168,
-        '0', 254,
-        ';', 133,
-        '@', 167,
-        0xfeff, 163,
-        '\n', 97,
-        '\r', 97,
+        '!', 121,
+        '"', 122,
+        '#', 127,
+        '%', 124,
+        '-', 126,
+        '/', 125,
+        '0', 252,
+        ';', 93,
+        '@', 123,
+        0xfeff, 120,
+        '\n', 57,
+        '\r', 57,
       );
       if (lookahead == '\t' ||
           lookahead == '\f' ||
           lookahead == ' ') SKIP(1);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(162);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(119);
       END_STATE();
     case 2:
       if (lookahead == '"') ADVANCE(3);
-      if (lookahead == '{') ADVANCE(71);
+      if (lookahead == '{') ADVANCE(33);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(251);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(249);
       END_STATE();
     case 3:
-      if (lookahead == '"') ADVANCE(250);
+      if (lookahead == '"') ADVANCE(248);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(3);
       END_STATE();
     case 4:
-      if (lookahead == '"') ADVANCE(155);
+      if (lookahead == '"') ADVANCE(246);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(4);
       END_STATE();
     case 5:
-      if (lookahead == '"') ADVANCE(248);
+      if (lookahead == '"') ADVANCE(244);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(5);
       END_STATE();
     case 6:
-      if (lookahead == '"') ADVANCE(246);
+      if (lookahead == '"') ADVANCE(241);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(6);
       END_STATE();
     case 7:
-      if (lookahead == '"') ADVANCE(252);
+      if (lookahead == '"') ADVANCE(250);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(7);
       END_STATE();
     case 8:
-      if (lookahead == '"') ADVANCE(243);
+      if (lookahead == '"') ADVANCE(251);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(8);
       END_STATE();
     case 9:
-      if (lookahead == '"') ADVANCE(253);
+      if (lookahead == '"') ADVANCE(115);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(9);
       END_STATE();
     case 10:
-      if (lookahead == '"') ADVANCE(160);
+      if (lookahead == '"') ADVANCE(117);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r') ADVANCE(10);
       END_STATE();
     case 11:
       if (lookahead == '"') ADVANCE(4);
-      if (lookahead == 'b') ADVANCE(157);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(247);
       END_STATE();
     case 12:
       if (lookahead == '"') ADVANCE(5);
@@ -1482,42 +1497,1010 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(249);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(245);
       END_STATE();
     case 13:
       if (lookahead == '"') ADVANCE(6);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.') ADVANCE(243);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(242);
+      END_STATE();
+    case 14:
+      if (lookahead == '"') ADVANCE(7);
+      if (lookahead == '(') ADVANCE(192);
+      if (lookahead == ')') ADVANCE(193);
+      if (lookahead == '/') ADVANCE(235);
+      if (lookahead == 0xfeff) ADVANCE(238);
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ') SKIP(14);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(239);
+      END_STATE();
+    case 15:
+      if (lookahead == '"') ADVANCE(10);
+      END_STATE();
+    case 16:
+      if (lookahead == '(') ADVANCE(191);
+      if (lookahead == '/') ADVANCE(18);
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(16);
+      END_STATE();
+    case 17:
+      if (lookahead == ')') ADVANCE(234);
+      if (lookahead == ' ' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(17);
+      END_STATE();
+    case 18:
+      if (lookahead == '*') ADVANCE(20);
+      END_STATE();
+    case 19:
+      if (lookahead == '*') ADVANCE(19);
+      if (lookahead == '/') ADVANCE(111);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(20);
+      END_STATE();
+    case 20:
+      if (lookahead == '*') ADVANCE(19);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(20);
+      END_STATE();
+    case 21:
+      if (lookahead == '.') ADVANCE(22);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(188);
+      END_STATE();
+    case 22:
+      if (lookahead == '.') ADVANCE(61);
+      END_STATE();
+    case 23:
+      if (lookahead == '.') ADVANCE(130);
+      END_STATE();
+    case 24:
+      if (lookahead == '0') ADVANCE(252);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      END_STATE();
+    case 25:
+      if (lookahead == ':') ADVANCE(144);
+      END_STATE();
+    case 26:
+      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(26);
+      END_STATE();
+    case 27:
+      if (lookahead == ':') ADVANCE(128);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(27);
+      END_STATE();
+    case 28:
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      END_STATE();
+    case 29:
+      if (lookahead == '>') ADVANCE(240);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r' &&
+          lookahead != '<') ADVANCE(29);
+      END_STATE();
+    case 30:
+      if (lookahead == '`') ADVANCE(233);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(30);
+      END_STATE();
+    case 31:
+      if (lookahead == 'b') ADVANCE(155);
+      if (lookahead == 'c') ADVANCE(170);
+      if (lookahead == 'f') ADVANCE(164);
+      if (lookahead == 'i') ADVANCE(173);
+      if (lookahead == 'j') ADVANCE(181);
+      if (lookahead == 's') ADVANCE(177);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 32:
+      if (lookahead == 'b') ADVANCE(23);
+      END_STATE();
+    case 33:
+      if (lookahead == '}') ADVANCE(248);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(33);
+      END_STATE();
+    case 34:
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(34);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(232);
+      END_STATE();
+    case 35:
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(35);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(185);
+      END_STATE();
+    case 36:
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(37);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(255);
+      END_STATE();
+    case 37:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(255);
+      END_STATE();
+    case 38:
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(186);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(184);
+      END_STATE();
+    case 39:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          lookahead == 'H' ||
+          ('K' <= lookahead && lookahead <= 'M') ||
+          lookahead == 'R' ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(256);
+      END_STATE();
+    case 40:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(145);
+      END_STATE();
+    case 41:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(188);
+      END_STATE();
+    case 42:
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(184);
+      END_STATE();
+    case 43:
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 44:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '!', 2,
+        '"', 7,
+        '#', 91,
+        '$', 40,
+        '%', 31,
+        '&', 11,
+        '(', 192,
+        '+', 189,
+        ',', 63,
+        '-', 190,
+        '.', 41,
+        '/', 18,
+        '0', 252,
+        ':', 25,
+        ';', 93,
+        '<', 29,
+        '=', 143,
+        '@', 12,
+        '_', 146,
+        '{', 64,
+        '\n', 56,
+        '\r', 56,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(44);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
+      END_STATE();
+    case 45:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '!', 2,
+        '"', 7,
+        '#', 91,
+        '%', 204,
+        '&', 11,
+        '(', 192,
+        ')', 193,
+        '+', 189,
+        ',', 63,
+        '-', 190,
+        '/', 18,
+        '0', 252,
+        ':', 141,
+        ';', 93,
+        '@', 12,
+        '`', 30,
+        'a', 260,
+        '\n', 56,
+        '\r', 56,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(45);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(266);
+      END_STATE();
+    case 46:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '!', 121,
+        '"', 122,
+        '#', 127,
+        '%', 124,
+        '-', 126,
+        '/', 125,
+        '0', 252,
+        ';', 93,
+        '@', 123,
+        0xfeff, 120,
+        '\n', 57,
+        '\r', 57,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ') SKIP(46);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(119);
+      END_STATE();
+    case 47:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '"', 90,
+        '#', 91,
+        '\'', 88,
+        ',', 63,
+        '-', 78,
+        '.', 80,
+        '/', 74,
+        '[', 66,
+        ']', 67,
+        'b', 82,
+        '{', 64,
+        '}', 65,
+        0xfeff, 70,
+        '\n', 57,
+        '\r', 57,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ') SKIP(47);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(86);
+      END_STATE();
+    case 48:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '"', 90,
+        '#', 91,
+        '\'', 88,
+        ',', 63,
+        '/', 74,
+        '[', 66,
+        ']', 67,
+        '{', 64,
+        '}', 65,
+        0xfeff, 71,
+        '\n', 57,
+        '\r', 57,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ') SKIP(48);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(86);
+      END_STATE();
+    case 49:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '#', 91,
+        '$', 40,
+        '%', 43,
+        '(', 192,
+        ',', 63,
+        '-', 24,
+        '/', 18,
+        '0', 252,
+        ':', 25,
+        ';', 93,
+        '=', 143,
+        '_', 146,
+        '{', 64,
+        '}', 65,
+        '\n', 56,
+        '\r', 56,
+        '>', 129,
+        '|', 129,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(49);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
+      END_STATE();
+    case 50:
+      if (eof) ADVANCE(55);
+      ADVANCE_MAP(
+        '#', 91,
+        '(', 139,
+        '/', 18,
+        ':', 141,
+        ';', 93,
+        '|', 113,
+        '\n', 57,
+        '\r', 57,
+      );
+      if (lookahead == '\t' ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == 0xfeff) SKIP(50);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(137);
+      END_STATE();
+    case 51:
+      if (eof) ADVANCE(55);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') SKIP(51);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(56);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(98);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(100);
+      if (lookahead != 0) ADVANCE(110);
+      END_STATE();
+    case 52:
+      if (eof) ADVANCE(55);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') SKIP(52);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(56);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(99);
+      if (lookahead != 0) ADVANCE(110);
+      END_STATE();
+    case 53:
+      if (eof) ADVANCE(55);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') SKIP(53);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(57);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(98);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(100);
+      if (lookahead != 0) ADVANCE(110);
+      END_STATE();
+    case 54:
+      if (eof) ADVANCE(55);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') SKIP(54);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(57);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(99);
+      if (lookahead != 0) ADVANCE(110);
+      END_STATE();
+    case 55:
+      ACCEPT_TOKEN(ts_builtin_sym_end);
+      END_STATE();
+    case 56:
+      ACCEPT_TOKEN(sym__newline);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(58);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(56);
+      END_STATE();
+    case 57:
+      ACCEPT_TOKEN(sym__newline);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(59);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(57);
+      END_STATE();
+    case 58:
+      ACCEPT_TOKEN(sym__indent);
+      if (lookahead == 'b') ADVANCE(32);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(58);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(56);
+      END_STATE();
+    case 59:
+      ACCEPT_TOKEN(sym__indent);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(59);
+      if (lookahead == '\n' ||
+          lookahead == '\r') ADVANCE(57);
+      END_STATE();
+    case 60:
+      ACCEPT_TOKEN(anon_sym_DASH_DASH_DASH);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 61:
+      ACCEPT_TOKEN(anon_sym_DOT_DOT_DOT);
+      END_STATE();
+    case 62:
+      ACCEPT_TOKEN(anon_sym_DOT_DOT_DOT);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 63:
+      ACCEPT_TOKEN(anon_sym_COMMA);
+      END_STATE();
+    case 64:
+      ACCEPT_TOKEN(anon_sym_LBRACE);
+      END_STATE();
+    case 65:
+      ACCEPT_TOKEN(anon_sym_RBRACE);
+      END_STATE();
+    case 66:
+      ACCEPT_TOKEN(anon_sym_LBRACK);
+      END_STATE();
+    case 67:
+      ACCEPT_TOKEN(anon_sym_RBRACK);
+      END_STATE();
+    case 68:
+      ACCEPT_TOKEN(sym_key);
+      END_STATE();
+    case 69:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      ADVANCE_MAP(
+        '"', 86,
+        '\t', 90,
+        0x0b, 90,
+        '\f', 90,
+        ' ', 90,
+        ',', 90,
+        '[', 90,
+        ']', 90,
+        '{', 90,
+        '}', 90,
+      );
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(69);
+      END_STATE();
+    case 70:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      ADVANCE_MAP(
+        '"', 69,
+        '#', 92,
+        '\'', 73,
+        '-', 78,
+        '.', 80,
+        '/', 74,
+        'b', 82,
+        0xfeff, 70,
+      );
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead))) ADVANCE(86);
+      END_STATE();
+    case 71:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '"') ADVANCE(69);
+      if (lookahead == '#') ADVANCE(92);
+      if (lookahead == '\'') ADVANCE(73);
+      if (lookahead == '/') ADVANCE(74);
+      if (lookahead == 0xfeff) ADVANCE(71);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead))) ADVANCE(86);
+      END_STATE();
+    case 72:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '\'') ADVANCE(73);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#') ADVANCE(86);
+      END_STATE();
+    case 73:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      ADVANCE_MAP(
+        '\'', 72,
+        '\t', 88,
+        0x0b, 88,
+        '\f', 88,
+        ' ', 88,
+        ',', 88,
+        '[', 88,
+        ']', 88,
+        '{', 88,
+        '}', 88,
+      );
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(73);
+      END_STATE();
+    case 74:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '*') ADVANCE(76);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 75:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      ADVANCE_MAP(
+        '*', 75,
+        '/', 86,
+        '\t', 20,
+        0x0b, 20,
+        '\f', 20,
+        ' ', 20,
+        ',', 20,
+        '[', 20,
+        ']', 20,
+        '{', 20,
+        '}', 20,
+      );
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(76);
+      END_STATE();
+    case 76:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      ADVANCE_MAP(
+        '*', 75,
+        '\t', 20,
+        0x0b, 20,
+        '\f', 20,
+        ' ', 20,
+        ',', 20,
+        '[', 20,
+        ']', 20,
+        '{', 20,
+        '}', 20,
+      );
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(76);
+      END_STATE();
+    case 77:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '-') ADVANCE(60);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 78:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '-') ADVANCE(77);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 79:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '.') ADVANCE(62);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 80:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == '.') ADVANCE(79);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 81:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == 'd') ADVANCE(83);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(26);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ',' &&
+          lookahead != '-' &&
+          (lookahead < 'A' || '[' < lookahead) &&
+          lookahead != ']' &&
+          (lookahead < 'a' || '{' < lookahead) &&
+          lookahead != '}') ADVANCE(86);
+      END_STATE();
+    case 82:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == 'o') ADVANCE(81);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(26);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ',' &&
+          lookahead != '-' &&
+          (lookahead < 'A' || '[' < lookahead) &&
+          lookahead != ']' &&
+          (lookahead < 'a' || '{' < lookahead) &&
+          lookahead != '}') ADVANCE(86);
+      END_STATE();
+    case 83:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == 'y') ADVANCE(85);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(26);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ',' &&
+          lookahead != '-' &&
+          (lookahead < 'A' || '[' < lookahead) &&
+          lookahead != ']' &&
+          (lookahead < 'a' || '{' < lookahead) &&
+          lookahead != '}') ADVANCE(86);
+      END_STATE();
+    case 84:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == ':') ADVANCE(68);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(26);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ',' &&
+          lookahead != '-' &&
+          (lookahead < 'A' || '[' < lookahead) &&
+          lookahead != ']' &&
+          (lookahead < 'a' || '{' < lookahead) &&
+          lookahead != '}') ADVANCE(86);
+      END_STATE();
+    case 85:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if (lookahead == ':') ADVANCE(128);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(27);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(84);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ',' &&
+          lookahead != '-' &&
+          (lookahead < 'A' || '[' < lookahead) &&
+          lookahead != ']' &&
+          (lookahead < 'a' || '{' < lookahead) &&
+          lookahead != '}') ADVANCE(86);
+      END_STATE();
+    case 86:
+      ACCEPT_TOKEN(aux_sym_scalar_token1);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 87:
+      ACCEPT_TOKEN(aux_sym_scalar_token2);
+      if (lookahead == '\'') ADVANCE(88);
+      END_STATE();
+    case 88:
+      ACCEPT_TOKEN(aux_sym_scalar_token2);
+      if (lookahead == '\'') ADVANCE(87);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(88);
+      END_STATE();
+    case 89:
+      ACCEPT_TOKEN(aux_sym_scalar_token3);
+      END_STATE();
+    case 90:
+      ACCEPT_TOKEN(aux_sym_scalar_token3);
+      if (lookahead == '"') ADVANCE(89);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(90);
+      END_STATE();
+    case 91:
+      ACCEPT_TOKEN(anon_sym_POUND);
+      END_STATE();
+    case 92:
+      ACCEPT_TOKEN(anon_sym_POUND);
+      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == '\'') ADVANCE(86);
+      END_STATE();
+    case 93:
+      ACCEPT_TOKEN(anon_sym_SEMI);
+      END_STATE();
+    case 94:
+      ACCEPT_TOKEN(sym_directive_name);
+      END_STATE();
+    case 95:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '*') ADVANCE(95);
+      if (lookahead == '/') ADVANCE(110);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 96:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '*') ADVANCE(95);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(96);
+      END_STATE();
+    case 97:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '*') ADVANCE(96);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 98:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(98);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(98);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(100);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\f' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 99:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '/') ADVANCE(97);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(99);
+      if (lookahead == '\f' ||
+          lookahead == 0xfeff) ADVANCE(99);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n' &&
+          lookahead != '\f' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 100:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead == '{') ADVANCE(105);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(100);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 101:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == ':') ADVANCE(94);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 102:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'A') ADVANCE(106);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 103:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'E') ADVANCE(107);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 104:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'I') ADVANCE(108);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 105:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'L') ADVANCE(104);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 106:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'L') ADVANCE(109);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 107:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'R') ADVANCE(102);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 108:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == 'T') ADVANCE(103);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 109:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead == '}') ADVANCE(101);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 110:
+      ACCEPT_TOKEN(sym__rest);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(110);
+      END_STATE();
+    case 111:
+      ACCEPT_TOKEN(sym_inline_comment);
+      END_STATE();
+    case 112:
+      ACCEPT_TOKEN(sym_inline_comment);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ' ' &&
+          lookahead != '"' &&
+          lookahead != '(' &&
+          lookahead != ')') ADVANCE(239);
+      END_STATE();
+    case 113:
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      END_STATE();
+    case 114:
+      ACCEPT_TOKEN(anon_sym_PIPE);
+      if (lookahead == '+' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(129);
+      END_STATE();
+    case 115:
+      ACCEPT_TOKEN(sym_ir_local);
+      END_STATE();
+    case 116:
+      ACCEPT_TOKEN(sym_ir_local);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(247);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(116);
       END_STATE();
-    case 14:
-      if (lookahead == '"') ADVANCE(7);
-      if (lookahead == '(') ADVANCE(232);
-      if (lookahead == ')') ADVANCE(233);
-      if (lookahead == '/') ADVANCE(237);
-      if (lookahead == 0xfeff) ADVANCE(240);
+    case 117:
+      ACCEPT_TOKEN(sym_ir_attribute);
+      END_STATE();
+    case 118:
+      ACCEPT_TOKEN(sym_ir_group_number);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(118);
+      END_STATE();
+    case 119:
+      ACCEPT_TOKEN(sym__ir_mark);
+      END_STATE();
+    case 120:
+      ACCEPT_TOKEN(sym__ir_mark);
+      ADVANCE_MAP(
+        '!', 121,
+        '"', 122,
+        '#', 127,
+        '%', 124,
+        '-', 126,
+        '/', 125,
+        '0', 252,
+        ';', 93,
+        '@', 123,
+        0xfeff, 120,
+        '\n', 57,
+        '\r', 57,
+      );
       if (lookahead == '\t' ||
           lookahead == '\f' ||
-          lookahead == ' ') SKIP(14);
+          lookahead == ' ') SKIP(1);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(241);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(119);
       END_STATE();
-    case 15:
-      if (lookahead == '"') ADVANCE(8);
+    case 121:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '"') ADVANCE(3);
+      if (lookahead == '{') ADVANCE(33);
       if (lookahead == '$' ||
           lookahead == '-' ||
-          lookahead == '.') ADVANCE(245);
-      if (('0' <= lookahead && lookahead <= '9') ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(244);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(249);
       END_STATE();
-    case 16:
-      if (lookahead == '"') ADVANCE(8);
+    case 122:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '"') ADVANCE(251);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(8);
+      END_STATE();
+    case 123:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '"') ADVANCE(5);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
@@ -1526,1168 +2509,749 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(245);
       END_STATE();
-    case 17:
-      if (lookahead == '"') ADVANCE(10);
-      END_STATE();
-    case 18:
-      if (lookahead == ')') ADVANCE(236);
-      if (lookahead == ' ' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(18);
-      END_STATE();
-    case 19:
-      if (lookahead == '*') ADVANCE(21);
-      END_STATE();
-    case 20:
-      if (lookahead == '*') ADVANCE(20);
-      if (lookahead == '/') ADVANCE(151);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(21);
-      END_STATE();
-    case 21:
-      if (lookahead == '*') ADVANCE(20);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(21);
-      END_STATE();
-    case 22:
-      if (lookahead == '-') ADVANCE(67);
-      END_STATE();
-    case 23:
-      if (lookahead == '-') ADVANCE(39);
-      if (lookahead == '.') ADVANCE(16);
-      END_STATE();
-    case 24:
-      if (lookahead == '-') ADVANCE(64);
-      END_STATE();
-    case 25:
-      if (lookahead == '.') ADVANCE(26);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(228);
-      END_STATE();
-    case 26:
-      if (lookahead == '.') ADVANCE(101);
-      END_STATE();
-    case 27:
-      if (lookahead == '.') ADVANCE(173);
-      END_STATE();
-    case 28:
-      if (lookahead == '.') ADVANCE(75);
-      END_STATE();
-    case 29:
-      if (lookahead == '.') ADVANCE(16);
-      END_STATE();
-    case 30:
-      if (lookahead == ':') ADVANCE(184);
-      END_STATE();
-    case 31:
-      if (lookahead == ':') ADVANCE(108);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(31);
-      END_STATE();
-    case 32:
-      if (lookahead == ':') ADVANCE(171);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(32);
-      END_STATE();
-    case 33:
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      END_STATE();
-    case 34:
-      if (lookahead == '>') ADVANCE(242);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r' &&
-          lookahead != '<') ADVANCE(34);
-      END_STATE();
-    case 35:
-      if (lookahead == '`') ADVANCE(235);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(35);
-      END_STATE();
-    case 36:
-      if (lookahead == 'a') ADVANCE(46);
-      END_STATE();
-    case 37:
-      if (lookahead == 'a') ADVANCE(42);
-      END_STATE();
-    case 38:
-      if (lookahead == 'b') ADVANCE(195);
-      if (lookahead == 'c') ADVANCE(210);
-      if (lookahead == 'f') ADVANCE(204);
-      if (lookahead == 'i') ADVANCE(213);
-      if (lookahead == 'j') ADVANCE(221);
-      if (lookahead == 's') ADVANCE(217);
+    case 124:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '"') ADVANCE(9);
       if (lookahead == '$' ||
           lookahead == '-' ||
+          lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(116);
       END_STATE();
-    case 39:
-      if (lookahead == 'b') ADVANCE(54);
+    case 125:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '*') ADVANCE(20);
       END_STATE();
-    case 40:
-      if (lookahead == 'b') ADVANCE(27);
+    case 126:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (lookahead == '0') ADVANCE(252);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
       END_STATE();
-    case 41:
-      if (lookahead == 'b') ADVANCE(62);
+    case 127:
+      ACCEPT_TOKEN(sym__ir_mark);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(118);
       END_STATE();
-    case 42:
-      if (lookahead == 'b') ADVANCE(55);
+    case 128:
+      ACCEPT_TOKEN(aux_sym_body_token1);
       END_STATE();
-    case 43:
-      if (lookahead == 'b') ADVANCE(28);
+    case 129:
+      ACCEPT_TOKEN(aux_sym_body_token2);
+      if (lookahead == '+' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(129);
       END_STATE();
-    case 44:
-      if (lookahead == 'b') ADVANCE(43);
-      if (lookahead == 'c') ADVANCE(58);
-      if (lookahead == 'f') ADVANCE(52);
-      if (lookahead == 'i') ADVANCE(61);
-      if (lookahead == 'j') ADVANCE(69);
-      if (lookahead == 's') ADVANCE(66);
+    case 130:
+      ACCEPT_TOKEN(aux_sym_block_token1);
       END_STATE();
-    case 45:
-      if (lookahead == 'c') ADVANCE(58);
-      if (lookahead == 'f') ADVANCE(52);
-      if (lookahead == 'i') ADVANCE(61);
-      if (lookahead == 'j') ADVANCE(69);
-      if (lookahead == 's') ADVANCE(66);
-      END_STATE();
-    case 46:
-      if (lookahead == 'c') ADVANCE(53);
-      END_STATE();
-    case 47:
-      if (lookahead == 'd') ADVANCE(24);
-      END_STATE();
-    case 48:
-      if (lookahead == 'e') ADVANCE(47);
-      END_STATE();
-    case 49:
-      if (lookahead == 'e') ADVANCE(51);
-      END_STATE();
-    case 50:
-      if (lookahead == 'e') ADVANCE(29);
-      END_STATE();
-    case 51:
-      if (lookahead == 'g') ADVANCE(29);
-      END_STATE();
-    case 52:
-      if (lookahead == 'i') ADVANCE(70);
-      END_STATE();
-    case 53:
-      if (lookahead == 'k') ADVANCE(29);
-      END_STATE();
-    case 54:
-      if (lookahead == 'l') ADVANCE(59);
-      END_STATE();
-    case 55:
-      if (lookahead == 'l') ADVANCE(50);
-      END_STATE();
-    case 56:
-      if (lookahead == 'm') ADVANCE(60);
-      END_STATE();
-    case 57:
-      if (lookahead == 'n') ADVANCE(63);
-      END_STATE();
-    case 58:
-      if (lookahead == 'o') ADVANCE(57);
-      END_STATE();
-    case 59:
-      if (lookahead == 'o') ADVANCE(46);
-      END_STATE();
-    case 60:
-      if (lookahead == 'p') ADVANCE(22);
-      END_STATE();
-    case 61:
-      if (lookahead == 'r') ADVANCE(23);
-      END_STATE();
-    case 62:
-      if (lookahead == 'r') ADVANCE(49);
-      END_STATE();
-    case 63:
-      if (lookahead == 's') ADVANCE(68);
-      END_STATE();
-    case 64:
-      if (lookahead == 's') ADVANCE(65);
-      END_STATE();
-    case 65:
-      if (lookahead == 't') ADVANCE(36);
-      END_STATE();
-    case 66:
-      if (lookahead == 't') ADVANCE(36);
-      if (lookahead == 'u') ADVANCE(41);
-      END_STATE();
-    case 67:
-      if (lookahead == 't') ADVANCE(37);
-      END_STATE();
-    case 68:
-      if (lookahead == 't') ADVANCE(29);
-      END_STATE();
-    case 69:
-      if (lookahead == 'u') ADVANCE(56);
-      END_STATE();
-    case 70:
-      if (lookahead == 'x') ADVANCE(48);
-      END_STATE();
-    case 71:
-      if (lookahead == '}') ADVANCE(250);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(71);
-      END_STATE();
-    case 72:
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(72);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(234);
-      END_STATE();
-    case 73:
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(73);
-      if (('0' <= lookahead && lookahead <= '9') ||
+    case 131:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (lookahead == '+') ADVANCE(37);
+      if (lookahead == '-') ADVANCE(135);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(135);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(225);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
       END_STATE();
-    case 74:
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(76);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(257);
-      END_STATE();
-    case 75:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(227);
-      END_STATE();
-    case 76:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(257);
-      END_STATE();
-    case 77:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(226);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+    case 132:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (lookahead == '.') ADVANCE(134);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(136);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(133);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(224);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
       END_STATE();
-    case 78:
+    case 133:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (lookahead == '.') ADVANCE(134);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(133);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
+      END_STATE();
+    case 134:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(131);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(134);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
+      END_STATE();
+    case 135:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(135);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
+      END_STATE();
+    case 136:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
           lookahead == 'H' ||
           ('K' <= lookahead && lookahead <= 'M') ||
           lookahead == 'R' ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(258);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(136);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('G' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(137);
       END_STATE();
-    case 79:
+    case 137:
+      ACCEPT_TOKEN(aux_sym_block_label_token1);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(137);
+      END_STATE();
+    case 138:
+      ACCEPT_TOKEN(aux_sym_block_label_token2);
+      END_STATE();
+    case 139:
+      ACCEPT_TOKEN(aux_sym_block_label_token2);
+      if (lookahead == '"') ADVANCE(140);
+      if (lookahead == ')') ADVANCE(138);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(139);
+      END_STATE();
+    case 140:
+      ACCEPT_TOKEN(aux_sym_block_label_token2);
+      if (lookahead == '"') ADVANCE(140);
+      if (lookahead == ')') ADVANCE(140);
+      if (lookahead != 0 &&
+          lookahead != '\n' &&
+          lookahead != '\r') ADVANCE(140);
+      END_STATE();
+    case 141:
+      ACCEPT_TOKEN(anon_sym_COLON);
+      END_STATE();
+    case 142:
+      ACCEPT_TOKEN(anon_sym_COLON);
+      if (lookahead == ':') ADVANCE(144);
+      END_STATE();
+    case 143:
+      ACCEPT_TOKEN(anon_sym_EQ);
+      END_STATE();
+    case 144:
+      ACCEPT_TOKEN(anon_sym_COLON_COLON);
+      END_STATE();
+    case 145:
+      ACCEPT_TOKEN(sym_register);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(145);
+      END_STATE();
+    case 146:
+      ACCEPT_TOKEN(sym_virtual_register);
+      END_STATE();
+    case 147:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '-') ADVANCE(179);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 148:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '-') ADVANCE(154);
+      if (lookahead == '.') ADVANCE(13);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 149:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '-') ADVANCE(176);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 150:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(38);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 151:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(13);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 152:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'a') ADVANCE(158);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 153:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'a') ADVANCE(157);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 154:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'b') ADVANCE(166);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 155:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'b') ADVANCE(150);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 156:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'b') ADVANCE(174);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 157:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'b') ADVANCE(167);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 158:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'c') ADVANCE(165);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 159:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'd') ADVANCE(149);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 160:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'e') ADVANCE(159);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 161:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'e') ADVANCE(163);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 162:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'e') ADVANCE(151);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 163:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'g') ADVANCE(151);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 164:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'i') ADVANCE(182);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 165:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'k') ADVANCE(151);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 166:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'l') ADVANCE(171);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 167:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'l') ADVANCE(162);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 168:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'm') ADVANCE(172);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 169:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'n') ADVANCE(175);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 170:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'o') ADVANCE(169);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 171:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'o') ADVANCE(158);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 172:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'p') ADVANCE(147);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 173:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'r') ADVANCE(148);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 174:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'r') ADVANCE(161);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 175:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 's') ADVANCE(180);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 176:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 's') ADVANCE(178);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 177:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 't') ADVANCE(152);
+      if (lookahead == 'u') ADVANCE(156);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 178:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 't') ADVANCE(152);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 179:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 't') ADVANCE(153);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 180:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 't') ADVANCE(151);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 181:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'u') ADVANCE(168);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 182:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == 'x') ADVANCE(160);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 183:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == '.') ADVANCE(42);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(183);
+      END_STATE();
+    case 184:
+      ACCEPT_TOKEN(sym_virtual_register);
+      if (lookahead == ':') ADVANCE(35);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(28);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(184);
+      END_STATE();
+    case 185:
+      ACCEPT_TOKEN(sym_virtual_register);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(185);
       END_STATE();
-    case 80:
+    case 186:
+      ACCEPT_TOKEN(sym_block_reference);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.') ADVANCE(187);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(228);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(186);
       END_STATE();
-    case 81:
+    case 187:
+      ACCEPT_TOKEN(sym_block_reference);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(187);
+      END_STATE();
+    case 188:
+      ACCEPT_TOKEN(sym_mask);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(224);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(188);
       END_STATE();
-    case 82:
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+    case 189:
+      ACCEPT_TOKEN(anon_sym_PLUS);
+      END_STATE();
+    case 190:
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '0') ADVANCE(252);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(253);
+      END_STATE();
+    case 191:
+      ACCEPT_TOKEN(anon_sym_LPAREN);
+      END_STATE();
+    case 192:
+      ACCEPT_TOKEN(anon_sym_LPAREN);
+      if (lookahead == ')') ADVANCE(234);
+      if (lookahead == ' ' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(17);
       END_STATE();
-    case 83:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '!', 2,
-        '"', 7,
-        '#', 131,
-        '$', 79,
-        '%', 38,
-        '&', 12,
-        '(', 232,
-        '+', 229,
-        ',', 103,
-        '-', 230,
-        '.', 80,
-        '/', 19,
-        '0', 254,
-        ':', 30,
-        ';', 133,
-        '<', 34,
-        '@', 13,
-        '_', 186,
-        '{', 104,
-        '\n', 96,
-        '\r', 96,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(83);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+    case 193:
+      ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
-    case 84:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '!', 2,
-        '"', 7,
-        '#', 131,
-        '$', 79,
-        '%', 44,
-        '&', 12,
-        '(', 232,
-        '+', 229,
-        ',', 103,
-        '-', 230,
-        '/', 19,
-        '0', 254,
-        ':', 182,
-        ';', 133,
-        '<', 34,
-        '=', 183,
-        '@', 13,
-        '{', 104,
-        '\n', 96,
-        '\r', 96,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(84);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+    case 194:
+      ACCEPT_TOKEN(sym__half_typed_object);
       END_STATE();
-    case 85:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '!', 2,
-        '"', 7,
-        '#', 131,
-        '%', 45,
-        '&', 12,
-        '(', 232,
-        ')', 233,
-        '+', 229,
-        ',', 103,
-        '-', 230,
-        '/', 19,
-        '0', 254,
-        ':', 181,
-        ';', 133,
-        '@', 13,
-        '`', 35,
-        'a', 262,
-        '\n', 96,
-        '\r', 96,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(85);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      END_STATE();
-    case 86:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '!', 164,
-        '"', 165,
-        '#', 170,
-        '%', 166,
-        '-', 169,
-        '/', 168,
-        '0', 254,
-        ';', 133,
-        '@', 167,
-        0xfeff, 163,
-        '\n', 97,
-        '\r', 97,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ') SKIP(86);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(162);
-      END_STATE();
-    case 87:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '"', 130,
-        '#', 131,
-        '\'', 128,
-        ',', 103,
-        '-', 118,
-        '.', 120,
-        '/', 114,
-        '[', 106,
-        ']', 107,
-        'b', 122,
-        '{', 104,
-        '}', 105,
-        0xfeff, 110,
-        '\n', 97,
-        '\r', 97,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ') SKIP(87);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(126);
-      END_STATE();
-    case 88:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '"', 130,
-        '#', 131,
-        '\'', 128,
-        ',', 103,
-        '/', 114,
-        '[', 106,
-        ']', 107,
-        '{', 104,
-        '}', 105,
-        0xfeff, 111,
-        '\n', 97,
-        '\r', 97,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ') SKIP(88);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(126);
-      END_STATE();
-    case 89:
-      if (eof) ADVANCE(95);
-      ADVANCE_MAP(
-        '#', 131,
-        '$', 79,
-        '%', 82,
-        '(', 232,
-        ',', 103,
-        '/', 19,
-        ':', 30,
-        ';', 133,
-        '=', 183,
-        '_', 186,
-        '{', 104,
-        '}', 105,
-        '\n', 96,
-        '\r', 96,
-        '>', 172,
-        '|', 172,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(89);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(180);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      END_STATE();
-    case 90:
-      if (eof) ADVANCE(95);
-      if (lookahead == '#') ADVANCE(131);
-      if (lookahead == '(') ADVANCE(231);
-      if (lookahead == '/') ADVANCE(19);
-      if (lookahead == ';') ADVANCE(133);
-      if (lookahead == '|') ADVANCE(153);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(97);
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == 0xfeff) SKIP(90);
-      END_STATE();
-    case 91:
-      if (eof) ADVANCE(95);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') SKIP(91);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(96);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(138);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(140);
-      if (lookahead != 0) ADVANCE(150);
-      END_STATE();
-    case 92:
-      if (eof) ADVANCE(95);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') SKIP(92);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(96);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(139);
-      if (lookahead != 0) ADVANCE(150);
-      END_STATE();
-    case 93:
-      if (eof) ADVANCE(95);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') SKIP(93);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(97);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(138);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(140);
-      if (lookahead != 0) ADVANCE(150);
-      END_STATE();
-    case 94:
-      if (eof) ADVANCE(95);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') SKIP(94);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(97);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(139);
-      if (lookahead != 0) ADVANCE(150);
-      END_STATE();
-    case 95:
-      ACCEPT_TOKEN(ts_builtin_sym_end);
-      END_STATE();
-    case 96:
-      ACCEPT_TOKEN(sym__newline);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(98);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(96);
-      END_STATE();
-    case 97:
-      ACCEPT_TOKEN(sym__newline);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(99);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(97);
-      END_STATE();
-    case 98:
-      ACCEPT_TOKEN(sym__indent);
-      if (lookahead == 'b') ADVANCE(40);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(98);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(96);
-      END_STATE();
-    case 99:
-      ACCEPT_TOKEN(sym__indent);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(99);
-      if (lookahead == '\n' ||
-          lookahead == '\r') ADVANCE(97);
-      END_STATE();
-    case 100:
-      ACCEPT_TOKEN(anon_sym_DASH_DASH_DASH);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 101:
-      ACCEPT_TOKEN(anon_sym_DOT_DOT_DOT);
-      END_STATE();
-    case 102:
-      ACCEPT_TOKEN(anon_sym_DOT_DOT_DOT);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 103:
-      ACCEPT_TOKEN(anon_sym_COMMA);
-      END_STATE();
-    case 104:
-      ACCEPT_TOKEN(anon_sym_LBRACE);
-      END_STATE();
-    case 105:
-      ACCEPT_TOKEN(anon_sym_RBRACE);
-      END_STATE();
-    case 106:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
-      END_STATE();
-    case 107:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
-      END_STATE();
-    case 108:
-      ACCEPT_TOKEN(sym_key);
-      END_STATE();
-    case 109:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      ADVANCE_MAP(
-        '"', 126,
-        '\t', 130,
-        0x0b, 130,
-        '\f', 130,
-        ' ', 130,
-        ',', 130,
-        '[', 130,
-        ']', 130,
-        '{', 130,
-        '}', 130,
-      );
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(109);
-      END_STATE();
-    case 110:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      ADVANCE_MAP(
-        '"', 109,
-        '#', 132,
-        '\'', 113,
-        '-', 118,
-        '.', 120,
-        '/', 114,
-        'b', 122,
-        0xfeff, 110,
-      );
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead))) ADVANCE(126);
-      END_STATE();
-    case 111:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '"') ADVANCE(109);
-      if (lookahead == '#') ADVANCE(132);
-      if (lookahead == '\'') ADVANCE(113);
-      if (lookahead == '/') ADVANCE(114);
-      if (lookahead == 0xfeff) ADVANCE(111);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead))) ADVANCE(126);
-      END_STATE();
-    case 112:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '\'') ADVANCE(113);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#') ADVANCE(126);
-      END_STATE();
-    case 113:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      ADVANCE_MAP(
-        '\'', 112,
-        '\t', 128,
-        0x0b, 128,
-        '\f', 128,
-        ' ', 128,
-        ',', 128,
-        '[', 128,
-        ']', 128,
-        '{', 128,
-        '}', 128,
-      );
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(113);
-      END_STATE();
-    case 114:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '*') ADVANCE(116);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 115:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      ADVANCE_MAP(
-        '*', 115,
-        '/', 126,
-        '\t', 21,
-        0x0b, 21,
-        '\f', 21,
-        ' ', 21,
-        ',', 21,
-        '[', 21,
-        ']', 21,
-        '{', 21,
-        '}', 21,
-      );
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(116);
-      END_STATE();
-    case 116:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      ADVANCE_MAP(
-        '*', 115,
-        '\t', 21,
-        0x0b, 21,
-        '\f', 21,
-        ' ', 21,
-        ',', 21,
-        '[', 21,
-        ']', 21,
-        '{', 21,
-        '}', 21,
-      );
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(116);
-      END_STATE();
-    case 117:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '-') ADVANCE(100);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 118:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '-') ADVANCE(117);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 119:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '.') ADVANCE(102);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 120:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == '.') ADVANCE(119);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 121:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == ':') ADVANCE(108);
-      if (lookahead == 'd') ADVANCE(123);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(31);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ',' &&
-          lookahead != '-' &&
-          (lookahead < 'A' || '[' < lookahead) &&
-          lookahead != ']' &&
-          (lookahead < 'a' || '{' < lookahead) &&
-          lookahead != '}') ADVANCE(126);
-      END_STATE();
-    case 122:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == ':') ADVANCE(108);
-      if (lookahead == 'o') ADVANCE(121);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(31);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ',' &&
-          lookahead != '-' &&
-          (lookahead < 'A' || '[' < lookahead) &&
-          lookahead != ']' &&
-          (lookahead < 'a' || '{' < lookahead) &&
-          lookahead != '}') ADVANCE(126);
-      END_STATE();
-    case 123:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == ':') ADVANCE(108);
-      if (lookahead == 'y') ADVANCE(125);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(31);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ',' &&
-          lookahead != '-' &&
-          (lookahead < 'A' || '[' < lookahead) &&
-          lookahead != ']' &&
-          (lookahead < 'a' || '{' < lookahead) &&
-          lookahead != '}') ADVANCE(126);
-      END_STATE();
-    case 124:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == ':') ADVANCE(108);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(31);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ',' &&
-          lookahead != '-' &&
-          (lookahead < 'A' || '[' < lookahead) &&
-          lookahead != ']' &&
-          (lookahead < 'a' || '{' < lookahead) &&
-          lookahead != '}') ADVANCE(126);
-      END_STATE();
-    case 125:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if (lookahead == ':') ADVANCE(171);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(32);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(124);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ',' &&
-          lookahead != '-' &&
-          (lookahead < 'A' || '[' < lookahead) &&
-          lookahead != ']' &&
-          (lookahead < 'a' || '{' < lookahead) &&
-          lookahead != '}') ADVANCE(126);
-      END_STATE();
-    case 126:
-      ACCEPT_TOKEN(aux_sym_scalar_token1);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 127:
-      ACCEPT_TOKEN(aux_sym_scalar_token2);
-      if (lookahead == '\'') ADVANCE(128);
-      END_STATE();
-    case 128:
-      ACCEPT_TOKEN(aux_sym_scalar_token2);
-      if (lookahead == '\'') ADVANCE(127);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(128);
-      END_STATE();
-    case 129:
-      ACCEPT_TOKEN(aux_sym_scalar_token3);
-      END_STATE();
-    case 130:
-      ACCEPT_TOKEN(aux_sym_scalar_token3);
-      if (lookahead == '"') ADVANCE(129);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(130);
-      END_STATE();
-    case 131:
-      ACCEPT_TOKEN(anon_sym_POUND);
-      END_STATE();
-    case 132:
-      ACCEPT_TOKEN(anon_sym_POUND);
-      if ((!eof && set_contains(aux_sym_scalar_token1_character_set_1, 10, lookahead)) ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == '\'') ADVANCE(126);
-      END_STATE();
-    case 133:
-      ACCEPT_TOKEN(anon_sym_SEMI);
-      END_STATE();
-    case 134:
-      ACCEPT_TOKEN(sym_directive_name);
-      END_STATE();
-    case 135:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '*') ADVANCE(135);
-      if (lookahead == '/') ADVANCE(150);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(136);
-      END_STATE();
-    case 136:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '*') ADVANCE(135);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(136);
-      END_STATE();
-    case 137:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '*') ADVANCE(136);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 138:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(138);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(138);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(140);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\f' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 139:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '/') ADVANCE(137);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(139);
-      if (lookahead == '\f' ||
-          lookahead == 0xfeff) ADVANCE(139);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n' &&
-          lookahead != '\f' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 140:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == ':') ADVANCE(134);
-      if (lookahead == '{') ADVANCE(145);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(140);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 141:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == ':') ADVANCE(134);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 142:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'A') ADVANCE(146);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 143:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'E') ADVANCE(147);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 144:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'I') ADVANCE(148);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 145:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'L') ADVANCE(144);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 146:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'L') ADVANCE(149);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 147:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'R') ADVANCE(142);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 148:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == 'T') ADVANCE(143);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 149:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead == '}') ADVANCE(141);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 150:
-      ACCEPT_TOKEN(sym__rest);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(150);
-      END_STATE();
-    case 151:
-      ACCEPT_TOKEN(sym_inline_comment);
-      END_STATE();
-    case 152:
-      ACCEPT_TOKEN(sym_inline_comment);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ' ' &&
-          lookahead != '"' &&
-          lookahead != '(' &&
-          lookahead != ')') ADVANCE(241);
-      END_STATE();
-    case 153:
-      ACCEPT_TOKEN(anon_sym_PIPE);
-      END_STATE();
-    case 154:
-      ACCEPT_TOKEN(anon_sym_PIPE);
-      if (lookahead == '+' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(172);
-      END_STATE();
-    case 155:
-      ACCEPT_TOKEN(sym_ir_local);
-      END_STATE();
-    case 156:
-      ACCEPT_TOKEN(sym_ir_local);
-      if (lookahead == '.') ADVANCE(158);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
-      END_STATE();
-    case 157:
-      ACCEPT_TOKEN(sym_ir_local);
-      if (lookahead == 'b') ADVANCE(156);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
-      END_STATE();
-    case 158:
-      ACCEPT_TOKEN(sym_ir_local);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(227);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
-      END_STATE();
-    case 159:
-      ACCEPT_TOKEN(sym_ir_local);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
-      END_STATE();
-    case 160:
-      ACCEPT_TOKEN(sym_ir_attribute);
-      END_STATE();
-    case 161:
-      ACCEPT_TOKEN(sym_ir_group_number);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(161);
-      END_STATE();
-    case 162:
-      ACCEPT_TOKEN(sym__ir_mark);
-      END_STATE();
-    case 163:
-      ACCEPT_TOKEN(sym__ir_mark);
-      ADVANCE_MAP(
-        '!', 164,
-        '"', 165,
-        '#', 170,
-        '%', 166,
-        '-', 169,
-        '/', 168,
-        '0', 254,
-        ';', 133,
-        '@', 167,
-        0xfeff, 163,
-        '\n', 97,
-        '\r', 97,
-      );
-      if (lookahead == '\t' ||
-          lookahead == '\f' ||
-          lookahead == ' ') SKIP(1);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(162);
-      END_STATE();
-    case 164:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (lookahead == '"') ADVANCE(3);
-      if (lookahead == '{') ADVANCE(71);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(251);
-      END_STATE();
-    case 165:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (lookahead == '"') ADVANCE(253);
-      if (lookahead != 0 &&
-          lookahead != '\n' &&
-          lookahead != '\r') ADVANCE(9);
-      END_STATE();
-    case 166:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (lookahead == '"') ADVANCE(4);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
-      END_STATE();
-    case 167:
-      ACCEPT_TOKEN(sym__ir_mark);
+    case 195:
+      ACCEPT_TOKEN(sym__half_typed_object);
       if (lookahead == '"') ADVANCE(6);
       if (lookahead == '$' ||
           lookahead == '-' ||
@@ -2695,800 +3259,465 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(247);
-      END_STATE();
-    case 168:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (lookahead == '*') ADVANCE(21);
-      END_STATE();
-    case 169:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (lookahead == '0') ADVANCE(254);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      END_STATE();
-    case 170:
-      ACCEPT_TOKEN(sym__ir_mark);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(161);
-      END_STATE();
-    case 171:
-      ACCEPT_TOKEN(aux_sym_body_token1);
-      END_STATE();
-    case 172:
-      ACCEPT_TOKEN(aux_sym_body_token2);
-      if (lookahead == '+' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(172);
-      END_STATE();
-    case 173:
-      ACCEPT_TOKEN(aux_sym_block_token1);
-      END_STATE();
-    case 174:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (lookahead == '+') ADVANCE(76);
-      if (lookahead == '-') ADVANCE(178);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(178);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 175:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (lookahead == '.') ADVANCE(177);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(179);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(176);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 176:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (lookahead == '.') ADVANCE(177);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(176);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 177:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(174);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(177);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 178:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(178);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 179:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          lookahead == 'H' ||
-          ('K' <= lookahead && lookahead <= 'M') ||
-          lookahead == 'R' ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(179);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('G' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 180:
-      ACCEPT_TOKEN(aux_sym_block_label_token1);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(180);
-      END_STATE();
-    case 181:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      END_STATE();
-    case 182:
-      ACCEPT_TOKEN(anon_sym_COLON);
-      if (lookahead == ':') ADVANCE(184);
-      END_STATE();
-    case 183:
-      ACCEPT_TOKEN(anon_sym_EQ);
-      END_STATE();
-    case 184:
-      ACCEPT_TOKEN(anon_sym_COLON_COLON);
-      END_STATE();
-    case 185:
-      ACCEPT_TOKEN(sym_register);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(185);
-      END_STATE();
-    case 186:
-      ACCEPT_TOKEN(sym_virtual_register);
-      END_STATE();
-    case 187:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(219);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 188:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(194);
-      if (lookahead == '.') ADVANCE(15);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 189:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '-') ADVANCE(216);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 190:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(77);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 191:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(15);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 192:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'a') ADVANCE(198);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 193:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'a') ADVANCE(197);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 194:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'b') ADVANCE(206);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
-      END_STATE();
-    case 195:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'b') ADVANCE(190);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(243);
       END_STATE();
     case 196:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'b') ADVANCE(214);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '-') ADVANCE(201);
+      if (lookahead == '.') ADVANCE(195);
+      if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 197:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'b') ADVANCE(207);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '-') ADVANCE(227);
+      if (lookahead == '.') ADVANCE(194);
+      if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 198:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'c') ADVANCE(205);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '-') ADVANCE(223);
+      if (lookahead == '.') ADVANCE(194);
+      if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 199:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'd') ADVANCE(189);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'a') ADVANCE(205);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 200:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'e') ADVANCE(199);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'a') ADVANCE(203);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 201:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'e') ADVANCE(203);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'b') ADVANCE(213);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 202:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'e') ADVANCE(191);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'b') ADVANCE(221);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 203:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'g') ADVANCE(191);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'b') ADVANCE(214);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 204:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'i') ADVANCE(222);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'c') ADVANCE(217);
+      if (lookahead == 'f') ADVANCE(211);
+      if (lookahead == 'i') ADVANCE(220);
+      if (lookahead == 'j') ADVANCE(228);
+      if (lookahead == 's') ADVANCE(224);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 205:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'k') ADVANCE(191);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'c') ADVANCE(212);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 206:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'l') ADVANCE(211);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'd') ADVANCE(198);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 207:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'l') ADVANCE(202);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'e') ADVANCE(206);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 208:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'm') ADVANCE(212);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'e') ADVANCE(210);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 209:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'n') ADVANCE(215);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'e') ADVANCE(231);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 210:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'o') ADVANCE(209);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'g') ADVANCE(231);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 211:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'o') ADVANCE(198);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'i') ADVANCE(229);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 212:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'p') ADVANCE(187);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'k') ADVANCE(231);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 213:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'r') ADVANCE(188);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'l') ADVANCE(218);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 214:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'r') ADVANCE(201);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'l') ADVANCE(209);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 215:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 's') ADVANCE(220);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'm') ADVANCE(219);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 216:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 's') ADVANCE(218);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'n') ADVANCE(222);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 217:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 't') ADVANCE(192);
-      if (lookahead == 'u') ADVANCE(196);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'o') ADVANCE(216);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 218:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 't') ADVANCE(192);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'o') ADVANCE(205);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 219:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 't') ADVANCE(193);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'p') ADVANCE(197);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 220:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 't') ADVANCE(191);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'r') ADVANCE(196);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 221:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'u') ADVANCE(208);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'r') ADVANCE(208);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 222:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == 'x') ADVANCE(200);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 's') ADVANCE(226);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 223:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == '.') ADVANCE(81);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 's') ADVANCE(225);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(223);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 224:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (lookahead == ':') ADVANCE(73);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(33);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 't') ADVANCE(199);
+      if (lookahead == 'u') ADVANCE(202);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(224);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 225:
-      ACCEPT_TOKEN(sym_virtual_register);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 't') ADVANCE(199);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(225);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 226:
-      ACCEPT_TOKEN(sym_block_reference);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.') ADVANCE(227);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 't') ADVANCE(231);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(226);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 227:
-      ACCEPT_TOKEN(sym_block_reference);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 't') ADVANCE(200);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(227);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
       END_STATE();
     case 228:
-      ACCEPT_TOKEN(sym_mask);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(228);
-      END_STATE();
-    case 229:
-      ACCEPT_TOKEN(anon_sym_PLUS);
-      END_STATE();
-    case 230:
-      ACCEPT_TOKEN(anon_sym_DASH);
-      if (lookahead == '0') ADVANCE(254);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(255);
-      END_STATE();
-    case 231:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
-      END_STATE();
-    case 232:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
-      if (lookahead == ')') ADVANCE(236);
-      if (lookahead == ' ' ||
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'u') ADVANCE(215);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(18);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
+      END_STATE();
+    case 229:
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == 'x') ADVANCE(207);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
+      END_STATE();
+    case 230:
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(194);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
+      END_STATE();
+    case 231:
+      ACCEPT_TOKEN(sym__half_typed_object);
+      if (lookahead == '.') ADVANCE(195);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(230);
+      END_STATE();
+    case 232:
+      ACCEPT_TOKEN(sym_address_space);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(232);
       END_STATE();
     case 233:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
-      END_STATE();
-    case 234:
-      ACCEPT_TOKEN(sym_address_space);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(234);
-      END_STATE();
-    case 235:
       ACCEPT_TOKEN(sym_ir_constant);
       END_STATE();
-    case 236:
+    case 234:
       ACCEPT_TOKEN(aux_sym_group_token1);
+      END_STATE();
+    case 235:
+      ACCEPT_TOKEN(sym__text);
+      if (lookahead == '*') ADVANCE(237);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ' ' &&
+          lookahead != '"' &&
+          (lookahead < '(' || '*' < lookahead)) ADVANCE(239);
+      END_STATE();
+    case 236:
+      ACCEPT_TOKEN(sym__text);
+      if (lookahead == '*') ADVANCE(236);
+      if (lookahead == '/') ADVANCE(112);
+      if (lookahead == '\t' ||
+          lookahead == 0x0b ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == '"' ||
+          lookahead == '(' ||
+          lookahead == ')') ADVANCE(20);
+      if (lookahead != 0 &&
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(237);
       END_STATE();
     case 237:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(239);
+      if (lookahead == '*') ADVANCE(236);
+      if (lookahead == '\t' ||
+          lookahead == 0x0b ||
+          lookahead == '\f' ||
+          lookahead == ' ' ||
+          lookahead == '"' ||
+          lookahead == '(' ||
+          lookahead == ')') ADVANCE(20);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ' ' &&
-          lookahead != '"' &&
-          (lookahead < '(' || '*' < lookahead)) ADVANCE(241);
+          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(237);
       END_STATE();
     case 238:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(238);
-      if (lookahead == '/') ADVANCE(152);
-      if (lookahead == '\t' ||
-          lookahead == 0x0b ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == '"' ||
-          lookahead == '(' ||
-          lookahead == ')') ADVANCE(21);
+      if (lookahead == '/') ADVANCE(235);
+      if (lookahead == 0xfeff) ADVANCE(238);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(239);
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ' ' &&
+          lookahead != '"' &&
+          lookahead != '(' &&
+          lookahead != ')') ADVANCE(239);
       END_STATE();
     case 239:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(238);
-      if (lookahead == '\t' ||
-          lookahead == 0x0b ||
-          lookahead == '\f' ||
-          lookahead == ' ' ||
-          lookahead == '"' ||
-          lookahead == '(' ||
-          lookahead == ')') ADVANCE(21);
       if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead)) ADVANCE(239);
+          (lookahead < '\t' || '\r' < lookahead) &&
+          lookahead != ' ' &&
+          lookahead != '"' &&
+          lookahead != '(' &&
+          lookahead != ')') ADVANCE(239);
       END_STATE();
     case 240:
-      ACCEPT_TOKEN(sym__text);
-      if (lookahead == '/') ADVANCE(237);
-      if (lookahead == 0xfeff) ADVANCE(240);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ' ' &&
-          lookahead != '"' &&
-          lookahead != '(' &&
-          lookahead != ')') ADVANCE(241);
-      END_STATE();
-    case 241:
-      ACCEPT_TOKEN(sym__text);
-      if (lookahead != 0 &&
-          (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != ' ' &&
-          lookahead != '"' &&
-          lookahead != '(' &&
-          lookahead != ')') ADVANCE(241);
-      END_STATE();
-    case 242:
       ACCEPT_TOKEN(sym_angled);
       END_STATE();
-    case 243:
+    case 241:
       ACCEPT_TOKEN(sym_object);
       END_STATE();
-    case 244:
+    case 242:
       ACCEPT_TOKEN(sym_object);
       if (lookahead == '$' ||
           lookahead == '-' ||
-          lookahead == '.') ADVANCE(245);
+          lookahead == '.') ADVANCE(243);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(244);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(242);
+      END_STATE();
+    case 243:
+      ACCEPT_TOKEN(sym_object);
+      if (lookahead == '$' ||
+          lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(243);
+      END_STATE();
+    case 244:
+      ACCEPT_TOKEN(sym_global);
       END_STATE();
     case 245:
-      ACCEPT_TOKEN(sym_object);
+      ACCEPT_TOKEN(sym_global);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
@@ -3498,10 +3727,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(245);
       END_STATE();
     case 246:
-      ACCEPT_TOKEN(sym_global);
+      ACCEPT_TOKEN(sym_external);
       END_STATE();
     case 247:
-      ACCEPT_TOKEN(sym_global);
+      ACCEPT_TOKEN(sym_external);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
@@ -3511,10 +3740,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(247);
       END_STATE();
     case 248:
-      ACCEPT_TOKEN(sym_external);
+      ACCEPT_TOKEN(sym_metadata);
       END_STATE();
     case 249:
-      ACCEPT_TOKEN(sym_external);
+      ACCEPT_TOKEN(sym_metadata);
       if (lookahead == '$' ||
           lookahead == '-' ||
           lookahead == '.' ||
@@ -3524,155 +3753,142 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(249);
       END_STATE();
     case 250:
-      ACCEPT_TOKEN(sym_metadata);
+      ACCEPT_TOKEN(sym_string);
       END_STATE();
     case 251:
-      ACCEPT_TOKEN(sym_metadata);
-      if (lookahead == '$' ||
-          lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(251);
+      ACCEPT_TOKEN(sym_string);
+      if (lookahead == '=') ADVANCE(15);
       END_STATE();
     case 252:
-      ACCEPT_TOKEN(sym_string);
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '.') ADVANCE(254);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(39);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(253);
       END_STATE();
     case 253:
-      ACCEPT_TOKEN(sym_string);
-      if (lookahead == '=') ADVANCE(17);
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '.') ADVANCE(254);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(253);
       END_STATE();
     case 254:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(256);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(78);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(255);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(36);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(254);
       END_STATE();
     case 255:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(256);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(255);
       END_STATE();
     case 256:
-      ACCEPT_TOKEN(sym_number);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(74);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(256);
-      END_STATE();
-    case 257:
-      ACCEPT_TOKEN(sym_number);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(257);
-      END_STATE();
-    case 258:
       ACCEPT_TOKEN(sym_number);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
           lookahead == 'H' ||
           ('K' <= lookahead && lookahead <= 'M') ||
           lookahead == 'R' ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(258);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(256);
+      END_STATE();
+    case 257:
+      ACCEPT_TOKEN(sym_word);
+      if (lookahead == 'a') ADVANCE(258);
+      if (lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(266);
+      END_STATE();
+    case 258:
+      ACCEPT_TOKEN(sym_word);
+      if (lookahead == 'c') ADVANCE(261);
+      if (lookahead == '-' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 259:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'a') ADVANCE(260);
+      if (lookahead == 'd') ADVANCE(263);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 260:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'c') ADVANCE(263);
+      if (lookahead == 'd') ADVANCE(259);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 261:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'd') ADVANCE(265);
+      if (lookahead == 'e') ADVANCE(265);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 262:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'd') ADVANCE(261);
+      if (lookahead == 'p') ADVANCE(257);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 263:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'e') ADVANCE(267);
+      if (lookahead == 'r') ADVANCE(264);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 264:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'p') ADVANCE(259);
+      if (lookahead == 's') ADVANCE(262);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 265:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 'r') ADVANCE(266);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(34);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     case 266:
       ACCEPT_TOKEN(sym_word);
-      if (lookahead == 's') ADVANCE(264);
       if (lookahead == '-' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      END_STATE();
-    case 267:
-      ACCEPT_TOKEN(sym_word);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(72);
-      if (lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
-      END_STATE();
-    case 268:
-      ACCEPT_TOKEN(sym_word);
-      if (lookahead == '-' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(268);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(266);
       END_STATE();
     default:
       return false;
@@ -4367,91 +4583,91 @@ static bool ts_lex_keywords(TSLexer *lexer, TSStateId state) {
 
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [0] = {.lex_state = 0},
-  [1] = {.lex_state = 87},
-  [2] = {.lex_state = 89},
-  [3] = {.lex_state = 83},
-  [4] = {.lex_state = 83},
-  [5] = {.lex_state = 83},
-  [6] = {.lex_state = 83},
-  [7] = {.lex_state = 83},
-  [8] = {.lex_state = 83},
-  [9] = {.lex_state = 83},
-  [10] = {.lex_state = 83},
-  [11] = {.lex_state = 83},
-  [12] = {.lex_state = 83},
-  [13] = {.lex_state = 83},
-  [14] = {.lex_state = 83},
-  [15] = {.lex_state = 83},
-  [16] = {.lex_state = 83},
-  [17] = {.lex_state = 83},
-  [18] = {.lex_state = 83},
-  [19] = {.lex_state = 83},
-  [20] = {.lex_state = 83},
-  [21] = {.lex_state = 87},
-  [22] = {.lex_state = 86},
-  [23] = {.lex_state = 83},
-  [24] = {.lex_state = 84},
-  [25] = {.lex_state = 84},
-  [26] = {.lex_state = 84},
-  [27] = {.lex_state = 89},
-  [28] = {.lex_state = 89},
-  [29] = {.lex_state = 89},
-  [30] = {.lex_state = 89},
-  [31] = {.lex_state = 89},
-  [32] = {.lex_state = 89},
-  [33] = {.lex_state = 89},
-  [34] = {.lex_state = 85},
-  [35] = {.lex_state = 88},
-  [36] = {.lex_state = 85},
-  [37] = {.lex_state = 85},
-  [38] = {.lex_state = 89},
-  [39] = {.lex_state = 88},
-  [40] = {.lex_state = 86},
-  [41] = {.lex_state = 86},
-  [42] = {.lex_state = 86},
-  [43] = {.lex_state = 86},
-  [44] = {.lex_state = 85},
-  [45] = {.lex_state = 86},
-  [46] = {.lex_state = 86},
-  [47] = {.lex_state = 86},
-  [48] = {.lex_state = 86},
-  [49] = {.lex_state = 85},
-  [50] = {.lex_state = 85},
-  [51] = {.lex_state = 89},
-  [52] = {.lex_state = 89},
-  [53] = {.lex_state = 0},
-  [54] = {.lex_state = 89},
-  [55] = {.lex_state = 89},
-  [56] = {.lex_state = 89},
-  [57] = {.lex_state = 89},
-  [58] = {.lex_state = 88},
-  [59] = {.lex_state = 89},
-  [60] = {.lex_state = 89},
-  [61] = {.lex_state = 89},
-  [62] = {.lex_state = 0},
-  [63] = {.lex_state = 89},
-  [64] = {.lex_state = 0},
-  [65] = {.lex_state = 89},
-  [66] = {.lex_state = 89},
-  [67] = {.lex_state = 89},
-  [68] = {.lex_state = 89},
-  [69] = {.lex_state = 89},
-  [70] = {.lex_state = 89},
-  [71] = {.lex_state = 89},
-  [72] = {.lex_state = 89},
-  [73] = {.lex_state = 89},
-  [74] = {.lex_state = 89},
-  [75] = {.lex_state = 89},
-  [76] = {.lex_state = 0},
-  [77] = {.lex_state = 89},
-  [78] = {.lex_state = 89},
-  [79] = {.lex_state = 89},
-  [80] = {.lex_state = 0},
+  [1] = {.lex_state = 47},
+  [2] = {.lex_state = 49},
+  [3] = {.lex_state = 44},
+  [4] = {.lex_state = 44},
+  [5] = {.lex_state = 44},
+  [6] = {.lex_state = 44},
+  [7] = {.lex_state = 44},
+  [8] = {.lex_state = 44},
+  [9] = {.lex_state = 44},
+  [10] = {.lex_state = 44},
+  [11] = {.lex_state = 44},
+  [12] = {.lex_state = 44},
+  [13] = {.lex_state = 44},
+  [14] = {.lex_state = 44},
+  [15] = {.lex_state = 44},
+  [16] = {.lex_state = 44},
+  [17] = {.lex_state = 44},
+  [18] = {.lex_state = 44},
+  [19] = {.lex_state = 44},
+  [20] = {.lex_state = 44},
+  [21] = {.lex_state = 44},
+  [22] = {.lex_state = 46},
+  [23] = {.lex_state = 47},
+  [24] = {.lex_state = 49},
+  [25] = {.lex_state = 49},
+  [26] = {.lex_state = 44},
+  [27] = {.lex_state = 44},
+  [28] = {.lex_state = 49},
+  [29] = {.lex_state = 49},
+  [30] = {.lex_state = 49},
+  [31] = {.lex_state = 44},
+  [32] = {.lex_state = 49},
+  [33] = {.lex_state = 49},
+  [34] = {.lex_state = 45},
+  [35] = {.lex_state = 45},
+  [36] = {.lex_state = 48},
+  [37] = {.lex_state = 45},
+  [38] = {.lex_state = 45},
+  [39] = {.lex_state = 45},
+  [40] = {.lex_state = 45},
+  [41] = {.lex_state = 46},
+  [42] = {.lex_state = 46},
+  [43] = {.lex_state = 46},
+  [44] = {.lex_state = 49},
+  [45] = {.lex_state = 46},
+  [46] = {.lex_state = 46},
+  [47] = {.lex_state = 46},
+  [48] = {.lex_state = 48},
+  [49] = {.lex_state = 46},
+  [50] = {.lex_state = 46},
+  [51] = {.lex_state = 0},
+  [52] = {.lex_state = 49},
+  [53] = {.lex_state = 49},
+  [54] = {.lex_state = 49},
+  [55] = {.lex_state = 49},
+  [56] = {.lex_state = 48},
+  [57] = {.lex_state = 49},
+  [58] = {.lex_state = 49},
+  [59] = {.lex_state = 49},
+  [60] = {.lex_state = 49},
+  [61] = {.lex_state = 49},
+  [62] = {.lex_state = 49},
+  [63] = {.lex_state = 0},
+  [64] = {.lex_state = 49},
+  [65] = {.lex_state = 0},
+  [66] = {.lex_state = 49},
+  [67] = {.lex_state = 49},
+  [68] = {.lex_state = 49},
+  [69] = {.lex_state = 49},
+  [70] = {.lex_state = 49},
+  [71] = {.lex_state = 49},
+  [72] = {.lex_state = 0},
+  [73] = {.lex_state = 49},
+  [74] = {.lex_state = 49},
+  [75] = {.lex_state = 49},
+  [76] = {.lex_state = 49},
+  [77] = {.lex_state = 49},
+  [78] = {.lex_state = 0},
+  [79] = {.lex_state = 49},
+  [80] = {.lex_state = 49},
   [81] = {.lex_state = 0},
-  [82] = {.lex_state = 0},
+  [82] = {.lex_state = 45},
   [83] = {.lex_state = 0},
   [84] = {.lex_state = 0},
-  [85] = {.lex_state = 0},
+  [85] = {.lex_state = 49},
   [86] = {.lex_state = 0},
   [87] = {.lex_state = 0},
   [88] = {.lex_state = 0},
@@ -4462,7 +4678,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [93] = {.lex_state = 0},
   [94] = {.lex_state = 0},
   [95] = {.lex_state = 0},
-  [96] = {.lex_state = 85},
+  [96] = {.lex_state = 0},
   [97] = {.lex_state = 0},
   [98] = {.lex_state = 0},
   [99] = {.lex_state = 0},
@@ -4486,14 +4702,14 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [117] = {.lex_state = 0},
   [118] = {.lex_state = 0},
   [119] = {.lex_state = 0},
-  [120] = {.lex_state = 89},
+  [120] = {.lex_state = 0},
   [121] = {.lex_state = 0},
   [122] = {.lex_state = 0},
   [123] = {.lex_state = 0},
   [124] = {.lex_state = 0},
   [125] = {.lex_state = 0},
   [126] = {.lex_state = 0},
-  [127] = {.lex_state = 85},
+  [127] = {.lex_state = 45},
   [128] = {.lex_state = 0},
   [129] = {.lex_state = 0},
   [130] = {.lex_state = 0},
@@ -4507,14 +4723,14 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [138] = {.lex_state = 0},
   [139] = {.lex_state = 0},
   [140] = {.lex_state = 14},
-  [141] = {.lex_state = 83},
-  [142] = {.lex_state = 90},
+  [141] = {.lex_state = 14},
+  [142] = {.lex_state = 0},
   [143] = {.lex_state = 14},
   [144] = {.lex_state = 0},
   [145] = {.lex_state = 14},
-  [146] = {.lex_state = 0},
-  [147] = {.lex_state = 0},
-  [148] = {.lex_state = 14},
+  [146] = {.lex_state = 50},
+  [147] = {.lex_state = 44},
+  [148] = {.lex_state = 0},
   [149] = {.lex_state = 14},
   [150] = {.lex_state = 14},
   [151] = {.lex_state = 14},
@@ -4525,7 +4741,7 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [156] = {.lex_state = 0},
   [157] = {.lex_state = 0},
   [158] = {.lex_state = 0},
-  [159] = {.lex_state = 91},
+  [159] = {.lex_state = 0},
   [160] = {.lex_state = 0},
   [161] = {.lex_state = 0},
   [162] = {.lex_state = 0},
@@ -4536,8 +4752,8 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [167] = {.lex_state = 0},
   [168] = {.lex_state = 0},
   [169] = {.lex_state = 0},
-  [170] = {.lex_state = 0},
-  [171] = {.lex_state = 90},
+  [170] = {.lex_state = 50},
+  [171] = {.lex_state = 0},
   [172] = {.lex_state = 0},
   [173] = {.lex_state = 0},
   [174] = {.lex_state = 0},
@@ -4560,88 +4776,90 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [191] = {.lex_state = 0},
   [192] = {.lex_state = 0},
   [193] = {.lex_state = 0},
-  [194] = {.lex_state = 0},
+  [194] = {.lex_state = 51},
   [195] = {.lex_state = 0},
-  [196] = {.lex_state = 91},
+  [196] = {.lex_state = 0},
   [197] = {.lex_state = 0},
   [198] = {.lex_state = 0},
   [199] = {.lex_state = 0},
-  [200] = {.lex_state = 0},
+  [200] = {.lex_state = 51},
   [201] = {.lex_state = 0},
   [202] = {.lex_state = 0},
   [203] = {.lex_state = 0},
-  [204] = {.lex_state = 90},
-  [205] = {.lex_state = 90},
-  [206] = {.lex_state = 90},
-  [207] = {.lex_state = 92},
-  [208] = {.lex_state = 90},
-  [209] = {.lex_state = 92},
-  [210] = {.lex_state = 90},
+  [204] = {.lex_state = 50},
+  [205] = {.lex_state = 50},
+  [206] = {.lex_state = 52},
+  [207] = {.lex_state = 0},
+  [208] = {.lex_state = 50},
+  [209] = {.lex_state = 52},
+  [210] = {.lex_state = 53},
   [211] = {.lex_state = 14},
-  [212] = {.lex_state = 93},
-  [213] = {.lex_state = 93},
-  [214] = {.lex_state = 92},
-  [215] = {.lex_state = 14},
-  [216] = {.lex_state = 14},
-  [217] = {.lex_state = 90},
-  [218] = {.lex_state = 0},
-  [219] = {.lex_state = 0},
-  [220] = {.lex_state = 90},
-  [221] = {.lex_state = 90},
-  [222] = {.lex_state = 90},
-  [223] = {.lex_state = 94},
-  [224] = {.lex_state = 90},
+  [212] = {.lex_state = 14},
+  [213] = {.lex_state = 14},
+  [214] = {.lex_state = 50},
+  [215] = {.lex_state = 52},
+  [216] = {.lex_state = 50},
+  [217] = {.lex_state = 50},
+  [218] = {.lex_state = 53},
+  [219] = {.lex_state = 54},
+  [220] = {.lex_state = 50},
+  [221] = {.lex_state = 50},
+  [222] = {.lex_state = 0},
+  [223] = {.lex_state = 50},
+  [224] = {.lex_state = 50},
   [225] = {.lex_state = 0},
-  [226] = {.lex_state = 90},
-  [227] = {.lex_state = 0},
-  [228] = {.lex_state = 94},
-  [229] = {.lex_state = 85},
-  [230] = {.lex_state = 94},
+  [226] = {.lex_state = 0},
+  [227] = {.lex_state = 54},
+  [228] = {.lex_state = 0},
+  [229] = {.lex_state = 0},
+  [230] = {.lex_state = 50},
   [231] = {.lex_state = 0},
-  [232] = {.lex_state = 0},
-  [233] = {.lex_state = 90},
-  [234] = {.lex_state = 90},
-  [235] = {.lex_state = 0},
-  [236] = {.lex_state = 90},
-  [237] = {.lex_state = 0},
+  [232] = {.lex_state = 54},
+  [233] = {.lex_state = 50},
+  [234] = {.lex_state = 50},
+  [235] = {.lex_state = 50},
+  [236] = {.lex_state = 0},
+  [237] = {.lex_state = 50},
   [238] = {.lex_state = 0},
-  [239] = {.lex_state = 90},
-  [240] = {.lex_state = 90},
-  [241] = {.lex_state = 90},
-  [242] = {.lex_state = 90},
-  [243] = {.lex_state = 90},
-  [244] = {.lex_state = 90},
-  [245] = {.lex_state = 90},
-  [246] = {.lex_state = 90},
-  [247] = {.lex_state = 90},
-  [248] = {.lex_state = 90},
-  [249] = {.lex_state = 90},
-  [250] = {.lex_state = 90},
-  [251] = {.lex_state = 90},
-  [252] = {.lex_state = 90},
-  [253] = {.lex_state = 90},
-  [254] = {.lex_state = 90},
-  [255] = {.lex_state = 90},
-  [256] = {.lex_state = 90},
-  [257] = {.lex_state = 90},
-  [258] = {.lex_state = 90},
-  [259] = {.lex_state = 90},
-  [260] = {.lex_state = 0},
-  [261] = {.lex_state = 90},
-  [262] = {.lex_state = 89},
-  [263] = {.lex_state = 90},
-  [264] = {.lex_state = 90},
-  [265] = {.lex_state = 90},
-  [266] = {.lex_state = 90},
-  [267] = {.lex_state = 90},
-  [268] = {.lex_state = 83},
-  [269] = {.lex_state = 0},
-  [270] = {.lex_state = 0},
-  [271] = {.lex_state = 85},
-  [272] = {.lex_state = 85},
-  [273] = {.lex_state = 83},
-  [274] = {.lex_state = 85},
-  [275] = {.lex_state = 83},
+  [239] = {.lex_state = 0},
+  [240] = {.lex_state = 50},
+  [241] = {.lex_state = 50},
+  [242] = {.lex_state = 50},
+  [243] = {.lex_state = 50},
+  [244] = {.lex_state = 50},
+  [245] = {.lex_state = 50},
+  [246] = {.lex_state = 16},
+  [247] = {.lex_state = 0},
+  [248] = {.lex_state = 16},
+  [249] = {.lex_state = 16},
+  [250] = {.lex_state = 16},
+  [251] = {.lex_state = 16},
+  [252] = {.lex_state = 16},
+  [253] = {.lex_state = 16},
+  [254] = {.lex_state = 16},
+  [255] = {.lex_state = 16},
+  [256] = {.lex_state = 16},
+  [257] = {.lex_state = 16},
+  [258] = {.lex_state = 16},
+  [259] = {.lex_state = 16},
+  [260] = {.lex_state = 16},
+  [261] = {.lex_state = 16},
+  [262] = {.lex_state = 50},
+  [263] = {.lex_state = 16},
+  [264] = {.lex_state = 16},
+  [265] = {.lex_state = 16},
+  [266] = {.lex_state = 16},
+  [267] = {.lex_state = 16},
+  [268] = {.lex_state = 16},
+  [269] = {.lex_state = 49},
+  [270] = {.lex_state = 49},
+  [271] = {.lex_state = 45},
+  [272] = {.lex_state = 44},
+  [273] = {.lex_state = 0},
+  [274] = {.lex_state = 0},
+  [275] = {.lex_state = 45},
+  [276] = {.lex_state = 45},
+  [277] = {.lex_state = 45},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -4665,7 +4883,6 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_define] = ACTIONS(1),
     [anon_sym_attributes] = ACTIONS(1),
     [anon_sym_target] = ACTIONS(1),
-    [sym_ir_local] = ACTIONS(1),
     [aux_sym_body_token2] = ACTIONS(1),
     [aux_sym_block_token1] = ACTIONS(1),
     [aux_sym_block_label_token1] = ACTIONS(1),
@@ -4706,16 +4923,17 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_debug_DASHuse] = ACTIONS(1),
     [anon_sym_renamable] = ACTIONS(1),
     [sym_register] = ACTIONS(1),
-    [sym_block_reference] = ACTIONS(1),
     [sym_mask] = ACTIONS(1),
     [anon_sym_PLUS] = ACTIONS(1),
     [anon_sym_DASH] = ACTIONS(1),
     [anon_sym_LPAREN] = ACTIONS(1),
     [anon_sym_RPAREN] = ACTIONS(1),
+    [sym__half_typed_object] = ACTIONS(1),
     [sym_address_space] = ACTIONS(1),
     [sym_ir_constant] = ACTIONS(1),
     [aux_sym_group_token1] = ACTIONS(1),
     [sym_angled] = ACTIONS(1),
+    [sym_object] = ACTIONS(1),
     [sym_global] = ACTIONS(1),
     [sym_external] = ACTIONS(1),
     [sym_metadata] = ACTIONS(1),
@@ -4723,19 +4941,19 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_number] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_source_file] = STATE(269),
-    [sym__next_yaml_line] = STATE(205),
-    [sym__yaml_line] = STATE(208),
-    [sym_marker] = STATE(204),
-    [sym_properties] = STATE(208),
-    [sym_scalar] = STATE(35),
-    [sym__hash_comment] = STATE(208),
-    [sym_comment] = STATE(208),
-    [sym_directive] = STATE(208),
-    [sym_module] = STATE(208),
-    [sym_body] = STATE(208),
-    [aux_sym_source_file_repeat1] = STATE(205),
-    [aux_sym_properties_repeat1] = STATE(35),
+    [sym_source_file] = STATE(274),
+    [sym__next_yaml_line] = STATE(208),
+    [sym__yaml_line] = STATE(214),
+    [sym_marker] = STATE(216),
+    [sym_properties] = STATE(214),
+    [sym_scalar] = STATE(36),
+    [sym__hash_comment] = STATE(214),
+    [sym_comment] = STATE(214),
+    [sym_directive] = STATE(214),
+    [sym_module] = STATE(214),
+    [sym_body] = STATE(214),
+    [aux_sym_source_file_repeat1] = STATE(208),
+    [aux_sym_properties_repeat1] = STATE(36),
     [ts_builtin_sym_end] = ACTIONS(5),
     [sym__newline] = ACTIONS(7),
     [sym__indent] = ACTIONS(7),
@@ -4774,27 +4992,27 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_successors,
     ACTIONS(37), 1,
       anon_sym_liveins,
-    STATE(237), 1,
+    STATE(239), 1,
       sym_register_operand,
     ACTIONS(43), 2,
       sym_register,
       sym_virtual_register,
-    STATE(29), 2,
+    STATE(24), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat2,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
     ACTIONS(23), 3,
       ts_builtin_sym_end,
       sym__newline,
       aux_sym_block_token1,
-    STATE(62), 4,
+    STATE(63), 4,
       sym_successors,
       sym_liveins,
       sym_bundle_end,
       sym_instruction,
-    STATE(218), 6,
+    STATE(226), 6,
       sym__any_comment,
       sym__semicolon_comment,
       sym_comment,
@@ -4851,10 +5069,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(69), 2,
       sym_register_operand,
       sym_value,
     ACTIONS(59), 3,
@@ -4901,10 +5119,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(67), 2,
+    STATE(77), 2,
       sym_register_operand,
       sym_value,
     ACTIONS(75), 3,
@@ -4951,10 +5169,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(70), 2,
+    STATE(79), 2,
       sym_register_operand,
       sym_value,
     ACTIONS(89), 3,
@@ -5001,10 +5219,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(72), 2,
+    STATE(76), 2,
       sym_register_operand,
       sym_value,
     ACTIONS(103), 3,
@@ -5051,10 +5269,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(78), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
     ACTIONS(117), 3,
@@ -5089,9 +5307,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     ACTIONS(121), 1,
       sym__indent,
@@ -5101,13 +5319,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5139,25 +5357,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
-      sym_register,
-    ACTIONS(57), 1,
-      sym_virtual_register,
     ACTIONS(129), 1,
       sym__indent,
     ACTIONS(131), 1,
       anon_sym_LBRACE,
     ACTIONS(133), 1,
       anon_sym_COLON_COLON,
+    ACTIONS(135), 1,
+      sym_register,
+    ACTIONS(137), 1,
+      sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(66), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(139), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5189,25 +5407,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
-    ACTIONS(137), 1,
+    ACTIONS(143), 1,
       sym__indent,
-    ACTIONS(139), 1,
+    ACTIONS(145), 1,
       anon_sym_LBRACE,
-    ACTIONS(141), 1,
+    ACTIONS(147), 1,
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5217,7 +5435,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external,
       sym_metadata,
-    ACTIONS(135), 5,
+    ACTIONS(141), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
@@ -5239,25 +5457,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
-    ACTIONS(145), 1,
+    ACTIONS(151), 1,
       sym__indent,
-    ACTIONS(147), 1,
+    ACTIONS(153), 1,
       anon_sym_LBRACE,
-    ACTIONS(149), 1,
+    ACTIONS(155), 1,
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5267,7 +5485,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external,
       sym_metadata,
-    ACTIONS(143), 5,
+    ACTIONS(149), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
@@ -5289,25 +5507,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
-    ACTIONS(153), 1,
+    ACTIONS(159), 1,
       sym__indent,
-    ACTIONS(155), 1,
+    ACTIONS(161), 1,
       anon_sym_LBRACE,
-    ACTIONS(157), 1,
+    ACTIONS(163), 1,
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5317,7 +5535,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external,
       sym_metadata,
-    ACTIONS(151), 5,
+    ACTIONS(157), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
@@ -5339,25 +5557,25 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(161), 1,
-      sym__indent,
-    ACTIONS(163), 1,
-      anon_sym_LBRACE,
-    ACTIONS(165), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(167), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(169), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
+    ACTIONS(167), 1,
+      sym__indent,
+    ACTIONS(169), 1,
+      anon_sym_LBRACE,
+    ACTIONS(171), 1,
+      anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(75), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(171), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5367,7 +5585,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_global,
       sym_external,
       sym_metadata,
-    ACTIONS(159), 5,
+    ACTIONS(165), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
@@ -5389,9 +5607,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     ACTIONS(175), 1,
       sym__indent,
@@ -5401,13 +5619,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5439,9 +5657,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     ACTIONS(183), 1,
       sym__indent,
@@ -5451,13 +5669,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5489,9 +5707,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     ACTIONS(191), 1,
       sym__indent,
@@ -5501,13 +5719,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5539,9 +5757,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     ACTIONS(199), 1,
       sym__indent,
@@ -5551,13 +5769,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON_COLON,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5695,103 +5913,24 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_number,
       sym_word,
-  [1189] = 12,
-    ACTIONS(9), 1,
-      anon_sym_DASH_DASH_DASH,
-    ACTIONS(11), 1,
-      anon_sym_DOT_DOT_DOT,
-    ACTIONS(17), 1,
-      anon_sym_POUND,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(21), 1,
-      aux_sym_body_token1,
-    ACTIONS(241), 1,
-      ts_builtin_sym_end,
-    STATE(204), 1,
-      sym_marker,
-    ACTIONS(243), 2,
-      sym__newline,
-      sym__indent,
-    STATE(35), 2,
-      sym_scalar,
-      aux_sym_properties_repeat1,
-    ACTIONS(15), 3,
-      aux_sym_scalar_token1,
-      aux_sym_scalar_token2,
-      aux_sym_scalar_token3,
-    ACTIONS(13), 6,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
-      anon_sym_RBRACE,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      sym_key,
-    STATE(236), 7,
-      sym__yaml_line,
-      sym_properties,
-      sym__hash_comment,
-      sym_comment,
-      sym_directive,
-      sym_module,
-      sym_body,
-  [1241] = 11,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(245), 1,
-      ts_builtin_sym_end,
-    ACTIONS(251), 1,
-      anon_sym_SEMI,
-    ACTIONS(253), 1,
-      anon_sym_define,
-    ACTIONS(255), 1,
-      anon_sym_attributes,
-    ACTIONS(257), 1,
-      anon_sym_target,
-    ACTIONS(249), 2,
-      sym__newline,
-      sym__indent,
-    STATE(48), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    STATE(142), 4,
-      sym_ir_define,
-      sym_ir_attributes,
-      sym_ir_triple,
-      sym_ir_statement,
-    STATE(242), 4,
-      sym__semicolon_comment,
-      sym__remark,
-      sym__semicolon_directive,
-      sym__ir_line,
-    ACTIONS(247), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [1291] = 10,
+  [1189] = 10,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(47), 1,
       sym_word,
-    ACTIONS(55), 1,
+    ACTIONS(113), 1,
       sym_register,
-    ACTIONS(57), 1,
+    ACTIONS(115), 1,
       sym_virtual_register,
     STATE(19), 1,
       sym__value_start,
-    STATE(51), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    STATE(120), 2,
+    STATE(85), 2,
       sym_register_operand,
       sym_value,
-    ACTIONS(59), 3,
+    ACTIONS(117), 3,
       sym_block_reference,
       sym_mask,
       sym_number,
@@ -5812,42 +5951,150 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [1339] = 3,
-    ACTIONS(3), 1,
+  [1237] = 11,
+    ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(261), 4,
-      sym__indent,
-      anon_sym_COLON,
-      anon_sym_DASH,
-      anon_sym_LPAREN,
-    ACTIONS(259), 21,
+    ACTIONS(241), 1,
       ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
-      anon_sym_POUND,
+    ACTIONS(247), 1,
       anon_sym_SEMI,
-      aux_sym_block_token1,
-      anon_sym_EQ,
-      anon_sym_COLON_COLON,
-      sym_register,
-      sym_block_reference,
-      anon_sym_PLUS,
-      aux_sym_group_token1,
-      sym_angled,
-      sym_object,
+    ACTIONS(249), 1,
+      anon_sym_define,
+    ACTIONS(251), 1,
+      anon_sym_attributes,
+    ACTIONS(253), 1,
+      anon_sym_target,
+    ACTIONS(245), 2,
+      sym__newline,
+      sym__indent,
+    STATE(45), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    STATE(146), 4,
+      sym_ir_define,
+      sym_ir_attributes,
+      sym_ir_triple,
+      sym_ir_statement,
+    STATE(237), 4,
+      sym__semicolon_comment,
+      sym__remark,
+      sym__semicolon_directive,
+      sym__ir_line,
+    ACTIONS(243), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
       sym_global,
-      sym_external,
       sym_metadata,
       sym_string,
       sym_number,
       sym_word,
-  [1372] = 3,
+  [1287] = 12,
+    ACTIONS(9), 1,
+      anon_sym_DASH_DASH_DASH,
+    ACTIONS(11), 1,
+      anon_sym_DOT_DOT_DOT,
+    ACTIONS(17), 1,
+      anon_sym_POUND,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(21), 1,
+      aux_sym_body_token1,
+    ACTIONS(255), 1,
+      ts_builtin_sym_end,
+    STATE(216), 1,
+      sym_marker,
+    ACTIONS(257), 2,
+      sym__newline,
+      sym__indent,
+    STATE(36), 2,
+      sym_scalar,
+      aux_sym_properties_repeat1,
+    ACTIONS(15), 3,
+      aux_sym_scalar_token1,
+      aux_sym_scalar_token2,
+      aux_sym_scalar_token3,
+    ACTIONS(13), 6,
+      anon_sym_COMMA,
+      anon_sym_LBRACE,
+      anon_sym_RBRACE,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      sym_key,
+    STATE(240), 7,
+      sym__yaml_line,
+      sym_properties,
+      sym__hash_comment,
+      sym_comment,
+      sym_directive,
+      sym_module,
+      sym_body,
+  [1339] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(265), 4,
+    ACTIONS(259), 1,
+      sym_word,
+    STATE(28), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat2,
+    ACTIONS(39), 21,
+      anon_sym_frame_DASHsetup,
+      anon_sym_frame_DASHdestroy,
+      anon_sym_nnan,
+      anon_sym_ninf,
+      anon_sym_nsz,
+      anon_sym_arcp,
+      anon_sym_contract,
+      anon_sym_afn,
+      anon_sym_reassoc,
+      anon_sym_nuw,
+      anon_sym_nsw,
+      anon_sym_nusw,
+      anon_sym_exact,
+      anon_sym_nneg,
+      anon_sym_disjoint,
+      anon_sym_samesign,
+      anon_sym_inbounds,
+      anon_sym_nofpexcept,
+      anon_sym_unpredictable,
+      anon_sym_noconvergent,
+      anon_sym_nomerge,
+  [1373] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(261), 1,
+      sym_word,
+    STATE(28), 2,
+      sym_instruction_flag,
+      aux_sym_instruction_repeat2,
+    ACTIONS(39), 21,
+      anon_sym_frame_DASHsetup,
+      anon_sym_frame_DASHdestroy,
+      anon_sym_nnan,
+      anon_sym_ninf,
+      anon_sym_nsz,
+      anon_sym_arcp,
+      anon_sym_contract,
+      anon_sym_afn,
+      anon_sym_reassoc,
+      anon_sym_nuw,
+      anon_sym_nsw,
+      anon_sym_nusw,
+      anon_sym_exact,
+      anon_sym_nneg,
+      anon_sym_disjoint,
+      anon_sym_samesign,
+      anon_sym_inbounds,
+      anon_sym_nofpexcept,
+      anon_sym_unpredictable,
+      anon_sym_noconvergent,
+      anon_sym_nomerge,
+  [1407] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(265), 3,
       sym__indent,
-      anon_sym_COLON,
       anon_sym_DASH,
       anon_sym_LPAREN,
     ACTIONS(263), 21,
@@ -5872,12 +6119,11 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_number,
       sym_word,
-  [1405] = 3,
+  [1439] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(269), 4,
+    ACTIONS(269), 3,
       sym__indent,
-      anon_sym_COLON,
       anon_sym_DASH,
       anon_sym_LPAREN,
     ACTIONS(267), 21,
@@ -5902,7 +6148,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_string,
       sym_number,
       sym_word,
-  [1438] = 4,
+  [1471] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(271), 1,
@@ -5910,7 +6156,7 @@ static const uint16_t ts_small_parse_table[] = {
     STATE(28), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat2,
-    ACTIONS(39), 21,
+    ACTIONS(273), 21,
       anon_sym_frame_DASHsetup,
       anon_sym_frame_DASHdestroy,
       anon_sym_nnan,
@@ -5932,42 +6178,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_unpredictable,
       anon_sym_noconvergent,
       anon_sym_nomerge,
-  [1472] = 4,
+  [1505] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(273), 1,
+    ACTIONS(261), 1,
       sym_word,
-    STATE(28), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat2,
-    ACTIONS(275), 21,
-      anon_sym_frame_DASHsetup,
-      anon_sym_frame_DASHdestroy,
-      anon_sym_nnan,
-      anon_sym_ninf,
-      anon_sym_nsz,
-      anon_sym_arcp,
-      anon_sym_contract,
-      anon_sym_afn,
-      anon_sym_reassoc,
-      anon_sym_nuw,
-      anon_sym_nsw,
-      anon_sym_nusw,
-      anon_sym_exact,
-      anon_sym_nneg,
-      anon_sym_disjoint,
-      anon_sym_samesign,
-      anon_sym_inbounds,
-      anon_sym_nofpexcept,
-      anon_sym_unpredictable,
-      anon_sym_noconvergent,
-      anon_sym_nomerge,
-  [1506] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(278), 1,
-      sym_word,
-    STATE(28), 2,
+    STATE(32), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat2,
     ACTIONS(39), 21,
@@ -5992,12 +6208,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_unpredictable,
       anon_sym_noconvergent,
       anon_sym_nomerge,
-  [1540] = 4,
+  [1539] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(271), 1,
+    ACTIONS(276), 1,
       sym_word,
-    STATE(31), 2,
+    STATE(25), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat2,
     ACTIONS(39), 21,
@@ -6022,42 +6238,41 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_unpredictable,
       anon_sym_noconvergent,
       anon_sym_nomerge,
-  [1574] = 4,
+  [1573] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(280), 1,
+    ACTIONS(280), 3,
+      sym__indent,
+      anon_sym_DASH,
+      anon_sym_LPAREN,
+    ACTIONS(278), 21,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_LBRACE,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+      anon_sym_EQ,
+      anon_sym_COLON_COLON,
+      sym_register,
+      sym_block_reference,
+      anon_sym_PLUS,
+      aux_sym_group_token1,
+      sym_angled,
+      sym_object,
+      sym_global,
+      sym_external,
+      sym_metadata,
+      sym_string,
+      sym_number,
       sym_word,
-    STATE(28), 2,
-      sym_instruction_flag,
-      aux_sym_instruction_repeat2,
-    ACTIONS(39), 21,
-      anon_sym_frame_DASHsetup,
-      anon_sym_frame_DASHdestroy,
-      anon_sym_nnan,
-      anon_sym_ninf,
-      anon_sym_nsz,
-      anon_sym_arcp,
-      anon_sym_contract,
-      anon_sym_afn,
-      anon_sym_reassoc,
-      anon_sym_nuw,
-      anon_sym_nsw,
-      anon_sym_nusw,
-      anon_sym_exact,
-      anon_sym_nneg,
-      anon_sym_disjoint,
-      anon_sym_samesign,
-      anon_sym_inbounds,
-      anon_sym_nofpexcept,
-      anon_sym_unpredictable,
-      anon_sym_noconvergent,
-      anon_sym_nomerge,
-  [1608] = 4,
+  [1605] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(282), 1,
       sym_word,
-    STATE(27), 2,
+    STATE(28), 2,
       sym_instruction_flag,
       aux_sym_instruction_repeat2,
     ACTIONS(39), 21,
@@ -6082,7 +6297,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_unpredictable,
       anon_sym_noconvergent,
       anon_sym_nomerge,
-  [1642] = 2,
+  [1639] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(284), 22,
@@ -6108,23 +6323,24 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_noconvergent,
       anon_sym_nomerge,
       sym_word,
-  [1670] = 7,
+  [1667] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(290), 1,
-      anon_sym_LPAREN,
     ACTIONS(292), 1,
+      anon_sym_LPAREN,
+    ACTIONS(295), 1,
       anon_sym_RPAREN,
-    ACTIONS(294), 1,
+    ACTIONS(297), 1,
       aux_sym_group_token1,
-    ACTIONS(286), 2,
+    ACTIONS(286), 3,
       anon_sym_DASH,
+      sym__half_typed_object,
       sym_word,
-    STATE(36), 3,
+    STATE(34), 3,
       sym__memory_part,
       sym_group,
       aux_sym_memory_operand_repeat1,
-    ACTIONS(288), 10,
+    ACTIONS(289), 10,
       anon_sym_COMMA,
       anon_sym_PLUS,
       sym_address_space,
@@ -6135,72 +6351,74 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata,
       sym_string,
       sym_number,
-  [1704] = 8,
+  [1702] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(304), 1,
+      anon_sym_LPAREN,
+    ACTIONS(306), 1,
+      anon_sym_RPAREN,
+    ACTIONS(308), 1,
+      aux_sym_group_token1,
+    ACTIONS(300), 3,
+      anon_sym_DASH,
+      sym__half_typed_object,
+      sym_word,
+    STATE(34), 3,
+      sym__memory_part,
+      sym_group,
+      aux_sym_memory_operand_repeat1,
+    ACTIONS(302), 10,
+      anon_sym_COMMA,
+      anon_sym_PLUS,
+      sym_address_space,
+      sym_ir_constant,
+      sym_object,
+      sym_global,
+      sym_external,
+      sym_metadata,
+      sym_string,
+      sym_number,
+  [1737] = 8,
     ACTIONS(17), 1,
       anon_sym_POUND,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(296), 1,
+    ACTIONS(310), 1,
       ts_builtin_sym_end,
-    ACTIONS(298), 2,
+    ACTIONS(312), 2,
       sym__newline,
       sym__indent,
-    STATE(39), 2,
+    STATE(48), 2,
       sym_scalar,
       aux_sym_properties_repeat1,
     ACTIONS(15), 3,
       aux_sym_scalar_token1,
       aux_sym_scalar_token2,
       aux_sym_scalar_token3,
-    STATE(243), 3,
+    STATE(235), 3,
       sym__hash_comment,
       sym_comment,
       sym_directive,
-    ACTIONS(300), 6,
+    ACTIONS(314), 6,
       anon_sym_COMMA,
       anon_sym_LBRACE,
       anon_sym_RBRACE,
       anon_sym_LBRACK,
       anon_sym_RBRACK,
       sym_key,
-  [1740] = 7,
+  [1773] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(304), 1,
+      anon_sym_LPAREN,
     ACTIONS(308), 1,
-      anon_sym_LPAREN,
-    ACTIONS(311), 1,
-      anon_sym_RPAREN,
-    ACTIONS(313), 1,
       aux_sym_group_token1,
-    ACTIONS(302), 2,
+    ACTIONS(316), 3,
       anon_sym_DASH,
+      sym__half_typed_object,
       sym_word,
-    STATE(36), 3,
-      sym__memory_part,
-      sym_group,
-      aux_sym_memory_operand_repeat1,
-    ACTIONS(305), 10,
-      anon_sym_COMMA,
-      anon_sym_PLUS,
-      sym_address_space,
-      sym_ir_constant,
-      sym_object,
-      sym_global,
-      sym_external,
-      sym_metadata,
-      sym_string,
-      sym_number,
-  [1774] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(290), 1,
-      anon_sym_LPAREN,
-    ACTIONS(294), 1,
-      aux_sym_group_token1,
-    ACTIONS(316), 2,
-      anon_sym_DASH,
-      sym_word,
-    STATE(34), 3,
+    STATE(35), 3,
       sym__memory_part,
       sym_group,
       aux_sym_memory_operand_repeat1,
@@ -6215,146 +6433,34 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata,
       sym_string,
       sym_number,
-  [1805] = 6,
+  [1805] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(41), 1,
-      anon_sym_implicit,
-    STATE(260), 1,
-      sym_register_operand,
-    ACTIONS(322), 2,
-      sym_register,
-      sym_virtual_register,
-    STATE(51), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(320), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [1834] = 6,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(324), 1,
-      ts_builtin_sym_end,
-    STATE(39), 2,
-      sym_scalar,
-      aux_sym_properties_repeat1,
-    ACTIONS(326), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_POUND,
-    ACTIONS(331), 3,
-      aux_sym_scalar_token1,
-      aux_sym_scalar_token2,
-      aux_sym_scalar_token3,
-    ACTIONS(328), 6,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
-      anon_sym_RBRACE,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      sym_key,
-  [1863] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(334), 1,
-      ts_builtin_sym_end,
-    STATE(47), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(338), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(336), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [1890] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(340), 1,
-      ts_builtin_sym_end,
-    STATE(47), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(342), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(336), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [1917] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(344), 1,
-      ts_builtin_sym_end,
-    STATE(40), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(348), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(346), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [1944] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(350), 1,
-      ts_builtin_sym_end,
-    STATE(41), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(354), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(352), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [1971] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(265), 3,
+    ACTIONS(280), 4,
       anon_sym_DASH,
       anon_sym_LPAREN,
+      sym__half_typed_object,
+      sym_word,
+    ACTIONS(278), 12,
+      anon_sym_COMMA,
+      anon_sym_PLUS,
+      anon_sym_RPAREN,
+      sym_address_space,
+      sym_ir_constant,
+      aux_sym_group_token1,
+      sym_object,
+      sym_global,
+      sym_external,
+      sym_metadata,
+      sym_string,
+      sym_number,
+  [1829] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(265), 4,
+      anon_sym_DASH,
+      anon_sym_LPAREN,
+      sym__half_typed_object,
       sym_word,
     ACTIONS(263), 12,
       anon_sym_COMMA,
@@ -6369,120 +6475,13 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata,
       sym_string,
       sym_number,
-  [1994] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(356), 1,
-      ts_builtin_sym_end,
-    STATE(46), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(360), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(358), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [2021] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(362), 1,
-      ts_builtin_sym_end,
-    STATE(47), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(364), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(336), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [2048] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(366), 1,
-      ts_builtin_sym_end,
-    STATE(47), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(371), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(368), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [2075] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(373), 1,
-      ts_builtin_sym_end,
-    STATE(47), 2,
-      sym__ir_token,
-      aux_sym_ir_define_repeat1,
-    ACTIONS(375), 3,
-      sym__newline,
-      sym__indent,
-      anon_sym_SEMI,
-    ACTIONS(336), 9,
-      sym_ir_local,
-      sym_ir_attribute,
-      sym_ir_group_number,
-      sym__ir_mark,
-      sym_global,
-      sym_metadata,
-      sym_string,
-      sym_number,
-      sym_word,
-  [2102] = 3,
+  [1853] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(261), 3,
+    ACTIONS(269), 4,
       anon_sym_DASH,
       anon_sym_LPAREN,
-      sym_word,
-    ACTIONS(259), 12,
-      anon_sym_COMMA,
-      anon_sym_PLUS,
-      anon_sym_RPAREN,
-      sym_address_space,
-      sym_ir_constant,
-      aux_sym_group_token1,
-      sym_object,
-      sym_global,
-      sym_external,
-      sym_metadata,
-      sym_string,
-      sym_number,
-  [2125] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(269), 3,
-      anon_sym_DASH,
-      anon_sym_LPAREN,
+      sym__half_typed_object,
       sym_word,
     ACTIONS(267), 12,
       anon_sym_COMMA,
@@ -6497,18 +6496,86 @@ static const uint16_t ts_small_parse_table[] = {
       sym_metadata,
       sym_string,
       sym_number,
-  [2148] = 5,
+  [1877] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(320), 1,
+      ts_builtin_sym_end,
+    STATE(46), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(324), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(322), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [1904] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(326), 1,
+      ts_builtin_sym_end,
+    STATE(49), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(330), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(328), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [1931] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(332), 1,
+      ts_builtin_sym_end,
+    STATE(50), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(336), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(334), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [1958] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(41), 1,
       anon_sym_implicit,
-    ACTIONS(377), 2,
+    STATE(247), 1,
+      sym_register_operand,
+    ACTIONS(340), 2,
       sym_register,
       sym_virtual_register,
-    STATE(52), 2,
+    STATE(53), 2,
       sym_register_flag,
       aux_sym_register_operand_repeat1,
-    ACTIONS(320), 9,
+    ACTIONS(338), 9,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -6518,51 +6585,205 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_early_DASHclobber,
       anon_sym_debug_DASHuse,
       anon_sym_renamable,
-  [2174] = 5,
-    ACTIONS(3), 1,
+  [1987] = 5,
+    ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(379), 1,
-      anon_sym_implicit,
-    ACTIONS(385), 2,
-      sym_register,
-      sym_virtual_register,
-    STATE(52), 2,
-      sym_register_flag,
-      aux_sym_register_operand_repeat1,
-    ACTIONS(382), 9,
-      anon_sym_implicit_DASHdef,
-      anon_sym_def,
-      anon_sym_dead,
-      anon_sym_killed,
-      anon_sym_undef,
-      anon_sym_internal,
-      anon_sym_early_DASHclobber,
-      anon_sym_debug_DASHuse,
-      anon_sym_renamable,
-  [2200] = 7,
+    ACTIONS(342), 1,
+      ts_builtin_sym_end,
+    STATE(47), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(346), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(344), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [2014] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(348), 1,
+      ts_builtin_sym_end,
+    STATE(47), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(350), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(344), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [2041] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(352), 1,
+      ts_builtin_sym_end,
+    STATE(47), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(357), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(354), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [2068] = 6,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(359), 1,
+      ts_builtin_sym_end,
+    STATE(48), 2,
+      sym_scalar,
+      aux_sym_properties_repeat1,
+    ACTIONS(361), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_POUND,
+    ACTIONS(366), 3,
+      aux_sym_scalar_token1,
+      aux_sym_scalar_token2,
+      aux_sym_scalar_token3,
+    ACTIONS(363), 6,
+      anon_sym_COMMA,
+      anon_sym_LBRACE,
+      anon_sym_RBRACE,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      sym_key,
+  [2097] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(369), 1,
+      ts_builtin_sym_end,
+    STATE(47), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(371), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(344), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [2124] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(373), 1,
+      ts_builtin_sym_end,
+    STATE(47), 2,
+      sym__ir_token,
+      aux_sym_ir_define_repeat1,
+    ACTIONS(375), 3,
+      sym__newline,
+      sym__indent,
+      anon_sym_SEMI,
+    ACTIONS(344), 9,
+      sym_ir_local,
+      sym_ir_attribute,
+      sym_ir_group_number,
+      sym__ir_mark,
+      sym_global,
+      sym_metadata,
+      sym_string,
+      sym_number,
+      sym_word,
+  [2151] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(31), 1,
       anon_sym_POUND,
     ACTIONS(33), 1,
       anon_sym_SEMI,
-    ACTIONS(389), 1,
+    ACTIONS(379), 1,
       sym__indent,
-    STATE(155), 2,
+    STATE(173), 2,
       sym__next_body_line,
       aux_sym_body_repeat1,
-    ACTIONS(387), 3,
+    ACTIONS(377), 3,
       ts_builtin_sym_end,
       sym__newline,
       aux_sym_block_token1,
-    STATE(154), 6,
+    STATE(167), 6,
       sym__any_comment,
       sym__semicolon_comment,
       sym_comment,
       sym__remark,
       sym_directive,
       sym__semicolon_directive,
-  [2230] = 10,
+  [2181] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(381), 1,
+      anon_sym_implicit,
+    ACTIONS(387), 2,
+      sym_register,
+      sym_virtual_register,
+    STATE(52), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(384), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2207] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(41), 1,
+      anon_sym_implicit,
+    ACTIONS(389), 2,
+      sym_register,
+      sym_virtual_register,
+    STATE(52), 2,
+      sym_register_flag,
+      aux_sym_register_operand_repeat1,
+    ACTIONS(338), 9,
+      anon_sym_implicit_DASHdef,
+      anon_sym_def,
+      anon_sym_dead,
+      anon_sym_killed,
+      anon_sym_undef,
+      anon_sym_internal,
+      anon_sym_early_DASHclobber,
+      anon_sym_debug_DASHuse,
+      anon_sym_renamable,
+  [2233] = 10,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
@@ -6577,9 +6798,9 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LBRACE,
     ACTIONS(399), 1,
       anon_sym_COLON_COLON,
-    STATE(68), 1,
-      aux_sym_instruction_repeat3,
     STATE(71), 1,
+      aux_sym_instruction_repeat3,
+    STATE(80), 1,
       sym_group,
     ACTIONS(391), 5,
       ts_builtin_sym_end,
@@ -6587,7 +6808,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2265] = 6,
+  [2268] = 10,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
@@ -6596,74 +6817,28 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_group_token1,
     ACTIONS(403), 1,
       sym__indent,
-    STATE(74), 1,
-      sym_group,
-    ACTIONS(401), 9,
-      ts_builtin_sym_end,
-      sym__newline,
+    ACTIONS(405), 1,
       anon_sym_COMMA,
-      anon_sym_LBRACE,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-      anon_sym_EQ,
-      anon_sym_COLON_COLON,
-  [2292] = 10,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(213), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym_group_token1,
     ACTIONS(407), 1,
-      sym__indent,
+      anon_sym_LBRACE,
     ACTIONS(409), 1,
-      anon_sym_COMMA,
-    ACTIONS(411), 1,
-      anon_sym_LBRACE,
-    ACTIONS(413), 1,
       anon_sym_COLON_COLON,
-    STATE(71), 1,
-      sym_group,
-    STATE(79), 1,
+    STATE(74), 1,
       aux_sym_instruction_repeat3,
-    ACTIONS(405), 5,
+    STATE(80), 1,
+      sym_group,
+    ACTIONS(401), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2327] = 10,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(213), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym_group_token1,
-    ACTIONS(417), 1,
-      sym__indent,
-    ACTIONS(419), 1,
-      anon_sym_COMMA,
-    ACTIONS(421), 1,
-      anon_sym_LBRACE,
-    ACTIONS(423), 1,
-      anon_sym_COLON_COLON,
-    STATE(71), 1,
-      sym_group,
-    STATE(77), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(415), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2362] = 3,
+  [2303] = 3,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(425), 1,
+    ACTIONS(411), 1,
       ts_builtin_sym_end,
-    ACTIONS(427), 12,
+    ACTIONS(413), 12,
       sym__newline,
       sym__indent,
       anon_sym_COMMA,
@@ -6676,32 +6851,78 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_scalar_token2,
       aux_sym_scalar_token3,
       anon_sym_POUND,
-  [2383] = 10,
+  [2324] = 10,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
       anon_sym_LPAREN,
     ACTIONS(215), 1,
       aux_sym_group_token1,
-    ACTIONS(431), 1,
+    ACTIONS(417), 1,
       sym__indent,
-    ACTIONS(433), 1,
+    ACTIONS(419), 1,
       anon_sym_COMMA,
-    ACTIONS(435), 1,
+    ACTIONS(421), 1,
       anon_sym_LBRACE,
-    ACTIONS(437), 1,
+    ACTIONS(423), 1,
       anon_sym_COLON_COLON,
-    STATE(69), 1,
+    STATE(73), 1,
       aux_sym_instruction_repeat3,
-    STATE(71), 1,
+    STATE(80), 1,
       sym_group,
-    ACTIONS(429), 5,
+    ACTIONS(415), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2418] = 10,
+  [2359] = 10,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(213), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym_group_token1,
+    ACTIONS(427), 1,
+      sym__indent,
+    ACTIONS(429), 1,
+      anon_sym_COMMA,
+    ACTIONS(431), 1,
+      anon_sym_LBRACE,
+    ACTIONS(433), 1,
+      anon_sym_COLON_COLON,
+    STATE(75), 1,
+      aux_sym_instruction_repeat3,
+    STATE(80), 1,
+      sym_group,
+    ACTIONS(425), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2394] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(213), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym_group_token1,
+    ACTIONS(437), 1,
+      sym__indent,
+    STATE(68), 1,
+      sym_group,
+    ACTIONS(435), 9,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_LBRACE,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+      anon_sym_EQ,
+      anon_sym_COLON_COLON,
+  [2421] = 10,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
@@ -6716,17 +6937,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LBRACE,
     ACTIONS(447), 1,
       anon_sym_COLON_COLON,
-    STATE(71), 1,
-      sym_group,
-    STATE(73), 1,
+    STATE(70), 1,
       aux_sym_instruction_repeat3,
+    STATE(80), 1,
+      sym_group,
     ACTIONS(439), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2453] = 6,
+  [2456] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
@@ -6735,7 +6956,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_group_token1,
     ACTIONS(451), 1,
       sym__indent,
-    STATE(71), 1,
+    STATE(80), 1,
       sym_group,
     ACTIONS(449), 8,
       ts_builtin_sym_end,
@@ -6746,32 +6967,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SEMI,
       aux_sym_block_token1,
       anon_sym_COLON_COLON,
-  [2479] = 6,
+  [2482] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(31), 1,
-      anon_sym_POUND,
-    ACTIONS(33), 1,
-      anon_sym_SEMI,
-    ACTIONS(455), 1,
-      sym__indent,
-    ACTIONS(453), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-    STATE(219), 6,
-      sym__any_comment,
-      sym__semicolon_comment,
-      sym_comment,
-      sym__remark,
-      sym_directive,
-      sym__semicolon_directive,
-  [2505] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(457), 1,
+    ACTIONS(453), 1,
       anon_sym_implicit,
-    ACTIONS(459), 11,
+    ACTIONS(455), 11,
       anon_sym_implicit_DASHdef,
       anon_sym_def,
       anon_sym_dead,
@@ -6783,57 +6984,96 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_renamable,
       sym_register,
       sym_virtual_register,
-  [2525] = 8,
+  [2502] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(31), 1,
+      anon_sym_POUND,
+    ACTIONS(33), 1,
+      anon_sym_SEMI,
+    ACTIONS(459), 1,
+      sym__indent,
+    ACTIONS(457), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+    STATE(222), 6,
+      sym__any_comment,
+      sym__semicolon_comment,
+      sym_comment,
+      sym__remark,
+      sym_directive,
+      sym__semicolon_directive,
+  [2528] = 9,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(463), 1,
+      anon_sym_POUND,
+    ACTIONS(465), 1,
+      aux_sym_body_token2,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    STATE(137), 1,
+      sym_comment,
+    ACTIONS(461), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(124), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    STATE(202), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [2559] = 8,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
       anon_sym_LPAREN,
     ACTIONS(215), 1,
       aux_sym_group_token1,
-    ACTIONS(463), 1,
+    ACTIONS(471), 1,
       sym__indent,
-    ACTIONS(465), 1,
+    ACTIONS(473), 1,
       anon_sym_COMMA,
-    STATE(134), 1,
-      aux_sym_successors_repeat1,
-    STATE(138), 1,
+    STATE(136), 1,
       sym_group,
-    ACTIONS(461), 5,
+    STATE(138), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(469), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2554] = 9,
+  [2588] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
+    ACTIONS(427), 1,
       sym__indent,
-    ACTIONS(469), 1,
-      anon_sym_POUND,
-    ACTIONS(471), 1,
-      aux_sym_body_token2,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    STATE(130), 1,
-      sym_comment,
-    ACTIONS(467), 2,
+    ACTIONS(429), 1,
+      anon_sym_COMMA,
+    ACTIONS(431), 1,
+      anon_sym_LBRACE,
+    ACTIONS(433), 1,
+      anon_sym_COLON_COLON,
+    STATE(75), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(425), 5,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(126), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(197), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [2585] = 5,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2614] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(451), 1,
       sym__indent,
     ACTIONS(475), 1,
       anon_sym_COMMA,
-    STATE(66), 1,
+    STATE(67), 1,
       aux_sym_instruction_repeat3,
     ACTIONS(449), 7,
       ts_builtin_sym_end,
@@ -6843,88 +7083,12 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SEMI,
       aux_sym_block_token1,
       anon_sym_COLON_COLON,
-  [2607] = 7,
+  [2636] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(431), 1,
-      sym__indent,
-    ACTIONS(433), 1,
-      anon_sym_COMMA,
-    ACTIONS(435), 1,
-      anon_sym_LBRACE,
-    ACTIONS(437), 1,
-      anon_sym_COLON_COLON,
-    STATE(69), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(429), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2633] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(153), 1,
-      sym__indent,
-    ACTIONS(155), 1,
-      anon_sym_LBRACE,
-    ACTIONS(157), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(478), 1,
-      anon_sym_COMMA,
-    STATE(66), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(151), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2659] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(121), 1,
-      sym__indent,
-    ACTIONS(123), 1,
-      anon_sym_LBRACE,
-    ACTIONS(125), 1,
-      anon_sym_COLON_COLON,
     ACTIONS(480), 1,
-      anon_sym_COMMA,
-    STATE(66), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(119), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2685] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(441), 1,
       sym__indent,
-    ACTIONS(443), 1,
-      anon_sym_COMMA,
-    ACTIONS(445), 1,
-      anon_sym_LBRACE,
-    ACTIONS(447), 1,
-      anon_sym_COLON_COLON,
-    STATE(73), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(439), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2711] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(403), 1,
-      sym__indent,
-    ACTIONS(401), 9,
+    ACTIONS(478), 9,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
@@ -6934,60 +7098,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_block_token1,
       anon_sym_EQ,
       anon_sym_COLON_COLON,
-  [2729] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(407), 1,
-      sym__indent,
-    ACTIONS(409), 1,
-      anon_sym_COMMA,
-    ACTIONS(411), 1,
-      anon_sym_LBRACE,
-    ACTIONS(413), 1,
-      anon_sym_COLON_COLON,
-    STATE(79), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(405), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2755] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(183), 1,
-      sym__indent,
-    ACTIONS(185), 1,
-      anon_sym_LBRACE,
-    ACTIONS(187), 1,
-      anon_sym_COLON_COLON,
-    ACTIONS(482), 1,
-      anon_sym_COMMA,
-    STATE(66), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(181), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2781] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(486), 1,
-      sym__indent,
-    ACTIONS(484), 9,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-      anon_sym_EQ,
-      anon_sym_COLON_COLON,
-  [2799] = 7,
+  [2654] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(417), 1,
@@ -6998,7 +7109,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LBRACE,
     ACTIONS(423), 1,
       anon_sym_COLON_COLON,
-    STATE(77), 1,
+    STATE(73), 1,
       aux_sym_instruction_repeat3,
     ACTIONS(415), 5,
       ts_builtin_sym_end,
@@ -7006,46 +7117,178 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2825] = 8,
+  [2680] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
+    ACTIONS(183), 1,
       sym__indent,
-    ACTIONS(469), 1,
-      anon_sym_POUND,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    STATE(136), 1,
-      sym_comment,
-    ACTIONS(488), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(139), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(181), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [2853] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(199), 1,
-      sym__indent,
-    ACTIONS(201), 1,
+    ACTIONS(185), 1,
       anon_sym_LBRACE,
-    ACTIONS(203), 1,
+    ACTIONS(187), 1,
       anon_sym_COLON_COLON,
-    ACTIONS(490), 1,
+    ACTIONS(482), 1,
       anon_sym_COMMA,
-    STATE(66), 1,
+    STATE(67), 1,
       aux_sym_instruction_repeat3,
-    ACTIONS(197), 5,
+    ACTIONS(181), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2879] = 7,
+  [2706] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(143), 1,
+      sym__indent,
+    ACTIONS(145), 1,
+      anon_sym_LBRACE,
+    ACTIONS(147), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(484), 1,
+      anon_sym_COMMA,
+    STATE(67), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(141), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2732] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(213), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym_group_token1,
+    ACTIONS(488), 1,
+      sym__indent,
+    STATE(142), 1,
+      sym_group,
+    ACTIONS(486), 6,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2756] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(107), 1,
+      sym__indent,
+    ACTIONS(109), 1,
+      anon_sym_LBRACE,
+    ACTIONS(111), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(490), 1,
+      anon_sym_COMMA,
+    STATE(67), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(105), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2782] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(151), 1,
+      sym__indent,
+    ACTIONS(153), 1,
+      anon_sym_LBRACE,
+    ACTIONS(155), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(492), 1,
+      anon_sym_COMMA,
+    STATE(67), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(149), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2808] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(159), 1,
+      sym__indent,
+    ACTIONS(161), 1,
+      anon_sym_LBRACE,
+    ACTIONS(163), 1,
+      anon_sym_COLON_COLON,
+    ACTIONS(494), 1,
+      anon_sym_COMMA,
+    STATE(67), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(157), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2834] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(405), 1,
+      anon_sym_COMMA,
+    ACTIONS(407), 1,
+      anon_sym_LBRACE,
+    ACTIONS(409), 1,
+      anon_sym_COLON_COLON,
+    STATE(74), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(401), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2860] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(441), 1,
+      sym__indent,
+    ACTIONS(443), 1,
+      anon_sym_COMMA,
+    ACTIONS(445), 1,
+      anon_sym_LBRACE,
+    ACTIONS(447), 1,
+      anon_sym_COLON_COLON,
+    STATE(70), 1,
+      aux_sym_instruction_repeat3,
+    ACTIONS(439), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [2886] = 8,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(463), 1,
+      anon_sym_POUND,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    STATE(134), 1,
+      sym_comment,
+    ACTIONS(496), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(135), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    STATE(178), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [2914] = 7,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(393), 1,
@@ -7056,7 +7299,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LBRACE,
     ACTIONS(399), 1,
       anon_sym_COLON_COLON,
-    STATE(68), 1,
+    STATE(71), 1,
       aux_sym_instruction_repeat3,
     ACTIONS(391), 5,
       ts_builtin_sym_end,
@@ -7064,706 +7307,90 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [2905] = 7,
+  [2940] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(137), 1,
+    ACTIONS(437), 1,
       sym__indent,
-    ACTIONS(139), 1,
+    ACTIONS(435), 9,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
       anon_sym_LBRACE,
-    ACTIONS(141), 1,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+      anon_sym_EQ,
       anon_sym_COLON_COLON,
-    ACTIONS(492), 1,
-      anon_sym_COMMA,
-    STATE(66), 1,
-      aux_sym_instruction_repeat3,
-    ACTIONS(135), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2931] = 6,
+  [2958] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(213), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym_group_token1,
-    ACTIONS(496), 1,
+    ACTIONS(500), 1,
       sym__indent,
-    STATE(147), 1,
-      sym_group,
-    ACTIONS(494), 6,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_COMMA,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2955] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(191), 1,
-      sym__indent,
-    ACTIONS(193), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(189), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [2978] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(129), 1,
-      sym__indent,
-    ACTIONS(131), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(87), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(127), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3001] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(183), 1,
-      sym__indent,
-    ACTIONS(185), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(81), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(181), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3024] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(129), 1,
-      sym__indent,
-    ACTIONS(131), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(127), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3047] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
     ACTIONS(502), 1,
-      sym__indent,
+      anon_sym_COMMA,
     ACTIONS(504), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(500), 6,
-      ts_builtin_sym_end,
-      sym__newline,
       anon_sym_LBRACE,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3068] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(509), 1,
-      sym__indent,
-    ACTIONS(511), 1,
-      anon_sym_LBRACE,
-    STATE(88), 1,
+    STATE(89), 1,
       aux_sym_instruction_repeat4,
-    ACTIONS(507), 5,
+    ACTIONS(498), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3091] = 6,
+  [2981] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(509), 1,
+    ACTIONS(508), 1,
       sym__indent,
-    ACTIONS(511), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(507), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3114] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
+    ACTIONS(510), 1,
       anon_sym_COMMA,
-    ACTIONS(515), 1,
-      sym__indent,
-    ACTIONS(517), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(513), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3137] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(515), 1,
-      sym__indent,
-    ACTIONS(517), 1,
-      anon_sym_LBRACE,
-    STATE(100), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(513), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3160] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(521), 1,
-      sym__indent,
-    ACTIONS(523), 1,
-      anon_sym_LBRACE,
-    STATE(123), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(519), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3183] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(521), 1,
-      sym__indent,
-    ACTIONS(523), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(519), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3206] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(527), 1,
-      sym__indent,
-    ACTIONS(529), 1,
-      anon_sym_LBRACE,
-    STATE(103), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(525), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3229] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(527), 1,
-      sym__indent,
-    ACTIONS(529), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(525), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3252] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(153), 1,
-      sym__indent,
-    ACTIONS(155), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(121), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(151), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3275] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(191), 1,
-      sym__indent,
-    ACTIONS(193), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(106), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(189), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3298] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(533), 1,
-      sym__indent,
-    ACTIONS(535), 1,
-      anon_sym_COMMA,
-    ACTIONS(537), 1,
+    ACTIONS(512), 1,
       anon_sym_COLON,
-    STATE(137), 1,
+    STATE(131), 1,
       aux_sym_liveins_repeat1,
-    ACTIONS(531), 5,
+    ACTIONS(506), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3321] = 6,
+  [3004] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(199), 1,
+    ACTIONS(107), 1,
       sym__indent,
-    ACTIONS(201), 1,
+    ACTIONS(109), 1,
       anon_sym_LBRACE,
-    ACTIONS(498), 1,
+    ACTIONS(502), 1,
       anon_sym_COMMA,
-    STATE(107), 1,
+    STATE(84), 1,
       aux_sym_instruction_repeat4,
-    ACTIONS(197), 5,
+    ACTIONS(105), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3344] = 6,
+  [3027] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(137), 1,
+    ACTIONS(121), 1,
       sym__indent,
-    ACTIONS(139), 1,
+    ACTIONS(123), 1,
       anon_sym_LBRACE,
-    ACTIONS(498), 1,
+    ACTIONS(502), 1,
       anon_sym_COMMA,
-    STATE(99), 1,
+    STATE(89), 1,
       aux_sym_instruction_repeat4,
-    ACTIONS(135), 5,
+    ACTIONS(119), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3367] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(175), 1,
-      sym__indent,
-    ACTIONS(177), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(173), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3390] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(541), 1,
-      sym__indent,
-    ACTIONS(543), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(539), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3413] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(145), 1,
-      sym__indent,
-    ACTIONS(147), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(93), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(143), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3436] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(547), 1,
-      sym__indent,
-    ACTIONS(549), 1,
-      anon_sym_LBRACE,
-    STATE(110), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(545), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3459] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(553), 1,
-      sym__indent,
-    ACTIONS(555), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(551), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3482] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(553), 1,
-      sym__indent,
-    ACTIONS(555), 1,
-      anon_sym_LBRACE,
-    STATE(111), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(551), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3505] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(559), 1,
-      sym__indent,
-    ACTIONS(561), 1,
-      anon_sym_LBRACE,
-    STATE(112), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(557), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3528] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(559), 1,
-      sym__indent,
-    ACTIONS(561), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(557), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3551] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(49), 1,
-      sym__indent,
-    ACTIONS(51), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(45), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3574] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(49), 1,
-      sym__indent,
-    ACTIONS(51), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(115), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(45), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3597] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(175), 1,
-      sym__indent,
-    ACTIONS(177), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(91), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(173), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3620] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(565), 1,
-      sym__indent,
-    ACTIONS(567), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(563), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3643] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(571), 1,
-      sym__indent,
-    ACTIONS(573), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(569), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3666] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(577), 1,
-      sym__indent,
-    ACTIONS(579), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(575), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3689] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(577), 1,
-      sym__indent,
-    ACTIONS(579), 1,
-      anon_sym_LBRACE,
-    STATE(116), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(575), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3712] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(583), 1,
-      sym__indent,
-    ACTIONS(585), 1,
-      anon_sym_LBRACE,
-    STATE(117), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(581), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3735] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(583), 1,
-      sym__indent,
-    ACTIONS(585), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(581), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3758] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(589), 1,
-      sym__indent,
-    ACTIONS(591), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(587), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3781] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(595), 1,
-      sym__indent,
-    ACTIONS(597), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(593), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3804] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(595), 1,
-      sym__indent,
-    ACTIONS(597), 1,
-      anon_sym_LBRACE,
-    STATE(119), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(593), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3827] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    ACTIONS(601), 1,
-      sym__indent,
-    ACTIONS(603), 1,
-      anon_sym_LBRACE,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(599), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3850] = 3,
+  [3050] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(451), 1,
@@ -7777,33 +7404,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_SEMI,
       aux_sym_block_token1,
       anon_sym_COLON_COLON,
-  [3867] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(145), 1,
-      sym__indent,
-    ACTIONS(147), 1,
-      anon_sym_LBRACE,
-    ACTIONS(498), 1,
-      anon_sym_COMMA,
-    STATE(85), 1,
-      aux_sym_instruction_repeat4,
-    ACTIONS(143), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [3890] = 6,
+  [3067] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(121), 1,
       sym__indent,
     ACTIONS(123), 1,
       anon_sym_LBRACE,
-    ACTIONS(498), 1,
+    ACTIONS(502), 1,
       anon_sym_COMMA,
-    STATE(84), 1,
+    STATE(91), 1,
       aux_sym_instruction_repeat4,
     ACTIONS(119), 5,
       ts_builtin_sym_end,
@@ -7811,16 +7421,253 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3913] = 6,
+  [3090] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(498), 1,
+    ACTIONS(143), 1,
+      sym__indent,
+    ACTIONS(145), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(92), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(141), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3113] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(151), 1,
+      sym__indent,
+    ACTIONS(153), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(123), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(149), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3136] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(516), 1,
+      sym__indent,
+    ACTIONS(518), 1,
+      anon_sym_COMMA,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(514), 6,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_LBRACE,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3157] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(523), 1,
+      sym__indent,
+    ACTIONS(525), 1,
+      anon_sym_LBRACE,
+    STATE(97), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(521), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3180] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(523), 1,
+      sym__indent,
+    ACTIONS(525), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(521), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3203] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(167), 1,
+      sym__indent,
+    ACTIONS(169), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(165), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3226] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(167), 1,
+      sym__indent,
+    ACTIONS(169), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(100), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(165), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3249] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(529), 1,
+      sym__indent,
+    ACTIONS(531), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(527), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3272] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(175), 1,
+      sym__indent,
+    ACTIONS(177), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(102), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(173), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3295] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(183), 1,
+      sym__indent,
+    ACTIONS(185), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(103), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(181), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3318] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(535), 1,
+      sym__indent,
+    ACTIONS(537), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(533), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3341] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(535), 1,
+      sym__indent,
+    ACTIONS(537), 1,
+      anon_sym_LBRACE,
+    STATE(106), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(533), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3364] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(541), 1,
+      sym__indent,
+    ACTIONS(543), 1,
+      anon_sym_LBRACE,
+    STATE(107), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(539), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3387] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(541), 1,
+      sym__indent,
+    ACTIONS(543), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(539), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3410] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
       anon_sym_COMMA,
     ACTIONS(547), 1,
       sym__indent,
     ACTIONS(549), 1,
       anon_sym_LBRACE,
-    STATE(85), 1,
+    STATE(109), 1,
       aux_sym_instruction_repeat4,
     ACTIONS(545), 5,
       ts_builtin_sym_end,
@@ -7828,14 +7675,404 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3936] = 5,
+  [3433] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(535), 1,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(547), 1,
+      sym__indent,
+    ACTIONS(549), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(545), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3456] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(191), 1,
+      sym__indent,
+    ACTIONS(193), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(189), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3479] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(191), 1,
+      sym__indent,
+    ACTIONS(193), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(112), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(189), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3502] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(159), 1,
+      sym__indent,
+    ACTIONS(161), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(113), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(157), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3525] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(553), 1,
+      sym__indent,
+    ACTIONS(555), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(551), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3548] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(559), 1,
+      sym__indent,
+    ACTIONS(561), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(557), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3571] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(559), 1,
+      sym__indent,
+    ACTIONS(561), 1,
+      anon_sym_LBRACE,
+    STATE(81), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(557), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3594] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(565), 1,
+      sym__indent,
+    ACTIONS(567), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(563), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3617] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(565), 1,
+      sym__indent,
+    ACTIONS(567), 1,
+      anon_sym_LBRACE,
+    STATE(115), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(563), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3640] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(571), 1,
+      sym__indent,
+    ACTIONS(573), 1,
+      anon_sym_LBRACE,
+    STATE(116), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(569), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3663] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(571), 1,
+      sym__indent,
+    ACTIONS(573), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(569), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3686] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(199), 1,
+      sym__indent,
+    ACTIONS(201), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(197), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3709] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(199), 1,
+      sym__indent,
+    ACTIONS(201), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(119), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(197), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3732] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(577), 1,
+      sym__indent,
+    ACTIONS(579), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(575), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3755] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(583), 1,
+      sym__indent,
+    ACTIONS(585), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(581), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3778] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(583), 1,
+      sym__indent,
+    ACTIONS(585), 1,
+      anon_sym_LBRACE,
+    STATE(120), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(581), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3801] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(589), 1,
+      sym__indent,
+    ACTIONS(591), 1,
+      anon_sym_LBRACE,
+    STATE(121), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(587), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3824] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(589), 1,
+      sym__indent,
+    ACTIONS(591), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(587), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3847] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(595), 1,
+      sym__indent,
+    ACTIONS(597), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(593), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3870] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(601), 1,
+      sym__indent,
+    ACTIONS(603), 1,
+      anon_sym_LBRACE,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(599), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3893] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    ACTIONS(601), 1,
+      sym__indent,
+    ACTIONS(603), 1,
+      anon_sym_LBRACE,
+    STATE(94), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(599), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3916] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(175), 1,
+      sym__indent,
+    ACTIONS(177), 1,
+      anon_sym_LBRACE,
+    ACTIONS(502), 1,
+      anon_sym_COMMA,
+    STATE(89), 1,
+      aux_sym_instruction_repeat4,
+    ACTIONS(173), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [3939] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(496), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(178), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+  [3961] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(510), 1,
       anon_sym_COMMA,
     ACTIONS(607), 1,
       sym__indent,
-    STATE(135), 1,
+    STATE(130), 1,
       aux_sym_liveins_repeat1,
     ACTIONS(605), 5,
       ts_builtin_sym_end,
@@ -7843,411 +8080,384 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3956] = 3,
+  [3981] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(611), 1,
+    ACTIONS(488), 1,
       sym__indent,
-    ACTIONS(609), 7,
+    ACTIONS(609), 1,
+      anon_sym_COMMA,
+    STATE(126), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(486), 5,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [3972] = 6,
+  [4001] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
+    ACTIONS(614), 1,
       sym__indent,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(488), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(181), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [3994] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(615), 1,
-      sym__indent,
-    ACTIONS(617), 1,
+    ACTIONS(616), 1,
       anon_sym_COLON,
-    ACTIONS(613), 6,
+    ACTIONS(612), 6,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4012] = 5,
+  [4019] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(465), 1,
-      anon_sym_COMMA,
-    ACTIONS(621), 1,
+    ACTIONS(379), 1,
       sym__indent,
-    STATE(131), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(619), 5,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(618), 2,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4032] = 5,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    STATE(185), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [4041] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(615), 1,
-      sym__indent,
-    ACTIONS(623), 1,
+    ACTIONS(510), 1,
       anon_sym_COMMA,
-    STATE(129), 1,
+    ACTIONS(622), 1,
+      sym__indent,
+    STATE(125), 1,
       aux_sym_liveins_repeat1,
-    ACTIONS(613), 5,
+    ACTIONS(620), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4052] = 6,
+  [4061] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
+    ACTIONS(614), 1,
       sym__indent,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(488), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(139), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(181), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4074] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(496), 1,
-      sym__indent,
-    ACTIONS(626), 1,
+    ACTIONS(624), 1,
       anon_sym_COMMA,
-    STATE(131), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(494), 5,
+    STATE(130), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(612), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4094] = 3,
+  [4081] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(502), 1,
+    ACTIONS(510), 1,
+      anon_sym_COMMA,
+    ACTIONS(629), 1,
       sym__indent,
-    ACTIONS(500), 7,
+    STATE(130), 1,
+      aux_sym_liveins_repeat1,
+    ACTIONS(627), 5,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_COMMA,
-      anon_sym_LBRACE,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4110] = 6,
+  [4101] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
-      sym__indent,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(629), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(183), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4132] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(465), 1,
-      anon_sym_COMMA,
     ACTIONS(633), 1,
       sym__indent,
-    STATE(131), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(631), 5,
+    ACTIONS(631), 7,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4152] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(535), 1,
       anon_sym_COMMA,
-    ACTIONS(637), 1,
-      sym__indent,
-    STATE(129), 1,
-      aux_sym_liveins_repeat1,
-    ACTIONS(635), 5,
-      ts_builtin_sym_end,
-      sym__newline,
+      anon_sym_LBRACE,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4172] = 6,
+  [4117] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(389), 1,
+    ACTIONS(516), 1,
       sym__indent,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(639), 2,
+    ACTIONS(514), 7,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(133), 2,
+      anon_sym_COMMA,
+      anon_sym_LBRACE,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4133] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(635), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(128), 2,
       sym__next_body_line,
       aux_sym_body_repeat1,
-    STATE(201), 2,
+    STATE(196), 2,
       sym_block,
       aux_sym_body_repeat2,
-  [4194] = 5,
+  [4155] = 6,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(535), 1,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(635), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    STATE(196), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [4177] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(473), 1,
+      anon_sym_COMMA,
+    ACTIONS(639), 1,
+      sym__indent,
+    STATE(139), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(637), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4197] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(496), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(135), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    STATE(178), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [4219] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(473), 1,
+      anon_sym_COMMA,
+    ACTIONS(639), 1,
+      sym__indent,
+    STATE(126), 1,
+      aux_sym_successors_repeat1,
+    ACTIONS(637), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4239] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(473), 1,
       anon_sym_COMMA,
     ACTIONS(643), 1,
       sym__indent,
-    STATE(129), 1,
-      aux_sym_liveins_repeat1,
+    STATE(126), 1,
+      aux_sym_successors_repeat1,
     ACTIONS(641), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4214] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(465), 1,
-      anon_sym_COMMA,
-    ACTIONS(633), 1,
-      sym__indent,
-    STATE(128), 1,
-      aux_sym_successors_repeat1,
-    ACTIONS(631), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4234] = 6,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(389), 1,
-      sym__indent,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(639), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    STATE(201), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4256] = 6,
+  [4259] = 6,
     ACTIONS(19), 1,
       sym_inline_comment,
     ACTIONS(645), 1,
       anon_sym_LPAREN,
-    ACTIONS(648), 1,
+    ACTIONS(647), 1,
       anon_sym_RPAREN,
-    ACTIONS(650), 1,
+    ACTIONS(649), 1,
       aux_sym_group_token1,
-    ACTIONS(653), 2,
+    ACTIONS(651), 2,
       sym__text,
       sym_string,
-    STATE(140), 2,
+    STATE(145), 2,
       sym_group,
       aux_sym_group_repeat1,
-  [4277] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(658), 1,
-      sym__indent,
-    ACTIONS(660), 1,
-      sym_block_reference,
-    ACTIONS(656), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4294] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(664), 1,
-      anon_sym_SEMI,
-    ACTIONS(662), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      sym__indent,
-    STATE(240), 3,
-      sym__semicolon_comment,
-      sym__remark,
-      sym__semicolon_directive,
-  [4311] = 6,
+  [4280] = 6,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(666), 1,
+    ACTIONS(645), 1,
       anon_sym_LPAREN,
-    ACTIONS(668), 1,
-      anon_sym_RPAREN,
-    ACTIONS(670), 1,
+    ACTIONS(649), 1,
       aux_sym_group_token1,
-    ACTIONS(672), 2,
+    ACTIONS(653), 1,
+      anon_sym_RPAREN,
+    ACTIONS(655), 2,
       sym__text,
       sym_string,
-    STATE(149), 2,
+    STATE(143), 2,
       sym_group,
       aux_sym_group_repeat1,
-  [4332] = 4,
+  [4301] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(676), 1,
+    ACTIONS(659), 1,
       sym__indent,
-    ACTIONS(678), 1,
-      sym_register,
-    ACTIONS(674), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4349] = 6,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(666), 1,
-      anon_sym_LPAREN,
-    ACTIONS(670), 1,
-      aux_sym_group_token1,
-    ACTIONS(680), 1,
-      anon_sym_RPAREN,
-    ACTIONS(682), 2,
-      sym__text,
-      sym_string,
-    STATE(148), 2,
-      sym_group,
-      aux_sym_group_repeat1,
-  [4370] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(686), 1,
-      sym__indent,
-    ACTIONS(684), 6,
+    ACTIONS(657), 6,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_COMMA,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4385] = 3,
+  [4316] = 6,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(661), 1,
+      anon_sym_LPAREN,
+    ACTIONS(664), 1,
+      anon_sym_RPAREN,
+    ACTIONS(666), 1,
+      aux_sym_group_token1,
+    ACTIONS(669), 2,
+      sym__text,
+      sym_string,
+    STATE(143), 2,
+      sym_group,
+      aux_sym_group_repeat1,
+  [4337] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(674), 1,
+      sym__indent,
+    ACTIONS(672), 6,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_COMMA,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4352] = 6,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(645), 1,
+      anon_sym_LPAREN,
+    ACTIONS(649), 1,
+      aux_sym_group_token1,
+    ACTIONS(676), 1,
+      anon_sym_RPAREN,
+    ACTIONS(655), 2,
+      sym__text,
+      sym_string,
+    STATE(143), 2,
+      sym_group,
+      aux_sym_group_repeat1,
+  [4373] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(680), 1,
+      anon_sym_SEMI,
+    ACTIONS(678), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      sym__indent,
+    STATE(241), 3,
+      sym__semicolon_comment,
+      sym__remark,
+      sym__semicolon_directive,
+  [4390] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(684), 1,
+      sym__indent,
+    ACTIONS(686), 1,
+      sym_block_reference,
+    ACTIONS(682), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4407] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(690), 1,
       sym__indent,
-    ACTIONS(688), 6,
+    ACTIONS(692), 1,
+      sym_register,
+    ACTIONS(688), 5,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_COMMA,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4400] = 6,
+  [4424] = 6,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(666), 1,
+    ACTIONS(645), 1,
       anon_sym_LPAREN,
-    ACTIONS(670), 1,
+    ACTIONS(649), 1,
       aux_sym_group_token1,
-    ACTIONS(692), 1,
+    ACTIONS(694), 1,
       anon_sym_RPAREN,
-    ACTIONS(694), 2,
+    ACTIONS(696), 2,
       sym__text,
       sym_string,
-    STATE(140), 2,
+    STATE(150), 2,
       sym_group,
       aux_sym_group_repeat1,
-  [4421] = 6,
+  [4445] = 6,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(666), 1,
+    ACTIONS(645), 1,
       anon_sym_LPAREN,
-    ACTIONS(670), 1,
-      aux_sym_group_token1,
-    ACTIONS(696), 1,
-      anon_sym_RPAREN,
-    ACTIONS(694), 2,
-      sym__text,
-      sym_string,
-    STATE(140), 2,
-      sym_group,
-      aux_sym_group_repeat1,
-  [4442] = 6,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(666), 1,
-      anon_sym_LPAREN,
-    ACTIONS(670), 1,
+    ACTIONS(649), 1,
       aux_sym_group_token1,
     ACTIONS(698), 1,
       anon_sym_RPAREN,
-    ACTIONS(700), 2,
+    ACTIONS(655), 2,
       sym__text,
       sym_string,
-    STATE(151), 2,
+    STATE(143), 2,
       sym_group,
       aux_sym_group_repeat1,
-  [4463] = 6,
+  [4466] = 6,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(666), 1,
+    ACTIONS(645), 1,
       anon_sym_LPAREN,
-    ACTIONS(670), 1,
+    ACTIONS(649), 1,
       aux_sym_group_token1,
-    ACTIONS(702), 1,
+    ACTIONS(700), 1,
       anon_sym_RPAREN,
-    ACTIONS(694), 2,
+    ACTIONS(702), 2,
       sym__text,
       sym_string,
-    STATE(140), 2,
+    STATE(141), 2,
       sym_group,
       aux_sym_group_repeat1,
-  [4484] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(601), 1,
-      sym__indent,
-    ACTIONS(599), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4498] = 3,
+  [4487] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(706), 1,
@@ -8258,31 +8468,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4512] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(389), 1,
-      sym__indent,
-    STATE(186), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    ACTIONS(708), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [4528] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(389), 1,
-      sym__indent,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    ACTIONS(708), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [4544] = 3,
+  [4501] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(183), 1,
@@ -8293,7 +8479,18 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4558] = 3,
+  [4515] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(427), 1,
+      sym__indent,
+    ACTIONS(425), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4529] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(417), 1,
@@ -8304,123 +8501,20 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4572] = 3,
+  [4543] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
+    ACTIONS(710), 1,
+      sym__indent,
     ACTIONS(712), 1,
-      sym__indent,
-    ACTIONS(710), 5,
+      aux_sym_block_token1,
+    ACTIONS(708), 2,
       ts_builtin_sym_end,
       sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4586] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(714), 1,
-      ts_builtin_sym_end,
-    ACTIONS(718), 1,
-      sym_directive_name,
-    ACTIONS(720), 1,
-      sym__rest,
-    ACTIONS(716), 3,
-      sym__newline,
-      sym__indent,
-      aux_sym_block_token1,
-  [4604] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(515), 1,
-      sym__indent,
-    ACTIONS(513), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4618] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(521), 1,
-      sym__indent,
-    ACTIONS(519), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4632] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(441), 1,
-      sym__indent,
-    ACTIONS(439), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4646] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(527), 1,
-      sym__indent,
-    ACTIONS(525), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4660] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(191), 1,
-      sym__indent,
-    ACTIONS(189), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4674] = 7,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(213), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym_group_token1,
-    ACTIONS(722), 1,
-      anon_sym_COMMA,
-    ACTIONS(724), 1,
-      anon_sym_EQ,
-    STATE(71), 1,
-      sym_group,
-    STATE(238), 1,
-      aux_sym_instruction_repeat1,
-  [4696] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(431), 1,
-      sym__indent,
-    ACTIONS(429), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4710] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(199), 1,
-      sym__indent,
-    ACTIONS(197), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4724] = 3,
+    STATE(156), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [4561] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(541), 1,
@@ -8431,7 +8525,33 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4738] = 3,
+  [4575] = 7,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(213), 1,
+      anon_sym_LPAREN,
+    ACTIONS(215), 1,
+      aux_sym_group_token1,
+    ACTIONS(715), 1,
+      anon_sym_COMMA,
+    ACTIONS(717), 1,
+      anon_sym_EQ,
+    STATE(80), 1,
+      sym_group,
+    STATE(238), 1,
+      aux_sym_instruction_repeat1,
+  [4597] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(403), 1,
+      sym__indent,
+    ACTIONS(401), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4611] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(547), 1,
@@ -8442,260 +8562,40 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4752] = 3,
+  [4625] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(553), 1,
+    ACTIONS(721), 1,
       sym__indent,
-    ACTIONS(551), 5,
+    ACTIONS(719), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4766] = 6,
+  [4639] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(728), 1,
+    ACTIONS(191), 1,
       sym__indent,
-    ACTIONS(730), 1,
-      anon_sym_POUND,
-    STATE(220), 1,
-      sym_comment,
-    STATE(221), 1,
-      aux_sym_module_repeat1,
-    ACTIONS(726), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [4786] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(121), 1,
-      sym__indent,
-    ACTIONS(119), 5,
+    ACTIONS(189), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4800] = 3,
+  [4653] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(559), 1,
+    ACTIONS(143), 1,
       sym__indent,
-    ACTIONS(557), 5,
+    ACTIONS(141), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [4814] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(49), 1,
-      sym__indent,
-    ACTIONS(45), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4828] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(734), 1,
-      sym__indent,
-    ACTIONS(736), 1,
-      aux_sym_block_token1,
-    ACTIONS(732), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(175), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4846] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(741), 1,
-      sym__indent,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    ACTIONS(739), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [4862] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(746), 1,
-      sym__indent,
-    ACTIONS(744), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4876] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(565), 1,
-      sym__indent,
-    ACTIONS(563), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4890] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(137), 1,
-      sym__indent,
-    ACTIONS(135), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4904] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(571), 1,
-      sym__indent,
-    ACTIONS(569), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4918] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(748), 1,
-      sym__indent,
-    ACTIONS(639), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(175), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4936] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(577), 1,
-      sym__indent,
-    ACTIONS(575), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4950] = 5,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(752), 1,
-      sym__indent,
-    ACTIONS(750), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-    STATE(175), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [4968] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(583), 1,
-      sym__indent,
-    ACTIONS(581), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4982] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(756), 1,
-      sym__indent,
-    ACTIONS(754), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [4996] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(389), 1,
-      sym__indent,
-    STATE(176), 2,
-      sym__next_body_line,
-      aux_sym_body_repeat1,
-    ACTIONS(758), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [5012] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(762), 1,
-      sym__indent,
-    ACTIONS(760), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [5026] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(766), 1,
-      sym__indent,
-    ACTIONS(764), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [5040] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(589), 1,
-      sym__indent,
-    ACTIONS(587), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [5054] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(595), 1,
-      sym__indent,
-    ACTIONS(593), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [5068] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(509), 1,
-      sym__indent,
-    ACTIONS(507), 5,
-      ts_builtin_sym_end,
-      sym__newline,
-      anon_sym_POUND,
-      anon_sym_SEMI,
-      aux_sym_block_token1,
-  [5082] = 3,
+  [4667] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(175), 1,
@@ -8706,66 +8606,88 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5096] = 3,
+  [4681] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(770), 1,
+    ACTIONS(159), 1,
       sym__indent,
-    ACTIONS(768), 5,
+    ACTIONS(157), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5110] = 3,
+  [4695] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(129), 1,
+    ACTIONS(553), 1,
       sym__indent,
-    ACTIONS(127), 5,
+    ACTIONS(551), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5124] = 3,
+  [4709] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(774), 1,
+    ACTIONS(379), 1,
       sym__indent,
-    ACTIONS(772), 5,
+    STATE(192), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    ACTIONS(723), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [4725] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(559), 1,
+      sym__indent,
+    ACTIONS(557), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5138] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(776), 1,
-      ts_builtin_sym_end,
-    ACTIONS(780), 1,
-      sym_directive_name,
-    ACTIONS(782), 1,
-      sym__rest,
-    ACTIONS(778), 3,
-      sym__newline,
-      sym__indent,
-      aux_sym_block_token1,
-  [5156] = 5,
+  [4739] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(784), 1,
+    ACTIONS(107), 1,
       sym__indent,
-    ACTIONS(488), 2,
+    ACTIONS(105), 5,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(175), 2,
-      sym_block,
-      aux_sym_body_repeat2,
-  [5174] = 3,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4753] = 6,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(727), 1,
+      sym__indent,
+    ACTIONS(729), 1,
+      anon_sym_POUND,
+    STATE(230), 1,
+      aux_sym_module_repeat1,
+    STATE(233), 1,
+      sym_comment,
+    ACTIONS(725), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [4773] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(565), 1,
+      sym__indent,
+    ACTIONS(563), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4787] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(393), 1,
@@ -8776,185 +8698,451 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5188] = 3,
+  [4801] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(153), 1,
+    ACTIONS(379), 1,
       sym__indent,
-    ACTIONS(151), 5,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    ACTIONS(723), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [4817] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(571), 1,
+      sym__indent,
+    ACTIONS(569), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5202] = 3,
+  [4831] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(145), 1,
+    ACTIONS(151), 1,
       sym__indent,
-    ACTIONS(143), 5,
+    ACTIONS(149), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5216] = 5,
+  [4845] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(473), 1,
-      aux_sym_block_token1,
-    ACTIONS(786), 1,
+    ACTIONS(441), 1,
       sym__indent,
-    ACTIONS(629), 2,
+    ACTIONS(439), 5,
       ts_builtin_sym_end,
       sym__newline,
-    STATE(175), 2,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4859] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(199), 1,
+      sym__indent,
+    ACTIONS(197), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4873] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(731), 1,
+      sym__indent,
+    ACTIONS(635), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(156), 2,
       sym_block,
       aux_sym_body_repeat2,
-  [5234] = 3,
+  [4891] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(407), 1,
+    ACTIONS(735), 1,
       sym__indent,
-    ACTIONS(405), 5,
+    ACTIONS(733), 5,
       ts_builtin_sym_end,
       sym__newline,
       anon_sym_POUND,
       anon_sym_SEMI,
       aux_sym_block_token1,
-  [5248] = 5,
+  [4905] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(500), 1,
+      sym__indent,
+    ACTIONS(498), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4919] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(577), 1,
+      sym__indent,
+    ACTIONS(575), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4933] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(739), 1,
+      sym__indent,
+    ACTIONS(737), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4947] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(583), 1,
+      sym__indent,
+    ACTIONS(581), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [4961] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(743), 1,
+      sym__indent,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    ACTIONS(741), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [4977] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(748), 1,
+      sym__indent,
+    ACTIONS(746), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(156), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [4995] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(589), 1,
+      sym__indent,
+    ACTIONS(587), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5009] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(523), 1,
+      sym__indent,
+    ACTIONS(521), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5023] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(752), 1,
+      sym__indent,
+    ACTIONS(750), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5037] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(756), 1,
+      sym__indent,
+    ACTIONS(754), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5051] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(760), 1,
+      sym__indent,
+    ACTIONS(758), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5065] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(595), 1,
+      sym__indent,
+    ACTIONS(593), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5079] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(379), 1,
+      sym__indent,
+    STATE(184), 2,
+      sym__next_body_line,
+      aux_sym_body_repeat1,
+    ACTIONS(762), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [5095] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(601), 1,
+      sym__indent,
+    ACTIONS(599), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5109] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(764), 1,
+      ts_builtin_sym_end,
+    ACTIONS(768), 1,
+      sym_directive_name,
+    ACTIONS(770), 1,
+      sym__rest,
+    ACTIONS(766), 3,
+      sym__newline,
+      sym__indent,
+      aux_sym_block_token1,
+  [5127] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(774), 1,
+      sym__indent,
+    ACTIONS(772), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5141] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(776), 1,
+      sym__indent,
+    ACTIONS(618), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(156), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [5159] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(529), 1,
+      sym__indent,
+    ACTIONS(527), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5173] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(167), 1,
+      sym__indent,
+    ACTIONS(165), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5187] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(780), 1,
+      sym__indent,
+    ACTIONS(778), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5201] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(782), 1,
+      ts_builtin_sym_end,
+    ACTIONS(786), 1,
+      sym_directive_name,
+    ACTIONS(788), 1,
+      sym__rest,
+    ACTIONS(784), 3,
+      sym__newline,
+      sym__indent,
+      aux_sym_block_token1,
+  [5219] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(121), 1,
+      sym__indent,
+    ACTIONS(119), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5233] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(467), 1,
+      aux_sym_block_token1,
+    ACTIONS(790), 1,
+      sym__indent,
+    ACTIONS(496), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+    STATE(156), 2,
+      sym_block,
+      aux_sym_body_repeat2,
+  [5251] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(535), 1,
+      sym__indent,
+    ACTIONS(533), 5,
+      ts_builtin_sym_end,
+      sym__newline,
+      anon_sym_POUND,
+      anon_sym_SEMI,
+      aux_sym_block_token1,
+  [5265] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(792), 1,
+      ts_builtin_sym_end,
+    ACTIONS(794), 2,
+      sym__newline,
+      sym__indent,
+    STATE(205), 2,
+      sym__next_yaml_line,
+      aux_sym_source_file_repeat1,
+  [5280] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(796), 1,
+      ts_builtin_sym_end,
+    ACTIONS(798), 2,
+      sym__newline,
+      sym__indent,
+    STATE(205), 2,
+      sym__next_yaml_line,
+      aux_sym_source_file_repeat1,
+  [5295] = 4,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(801), 1,
+      ts_builtin_sym_end,
+    ACTIONS(805), 1,
+      sym__rest,
+    ACTIONS(803), 3,
+      sym__newline,
+      sym__indent,
+      aux_sym_block_token1,
+  [5310] = 5,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(213), 1,
       anon_sym_LPAREN,
     ACTIONS(215), 1,
       aux_sym_group_token1,
-    STATE(71), 1,
+    STATE(80), 1,
       sym_group,
-    ACTIONS(788), 2,
+    ACTIONS(807), 2,
       anon_sym_COMMA,
       anon_sym_EQ,
-  [5265] = 4,
+  [5327] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(730), 1,
-      anon_sym_POUND,
-    STATE(241), 1,
-      sym_comment,
-    ACTIONS(790), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      sym__indent,
-  [5280] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(792), 1,
+    ACTIONS(809), 1,
       ts_builtin_sym_end,
     ACTIONS(794), 2,
       sym__newline,
       sym__indent,
-    STATE(217), 2,
+    STATE(205), 2,
       sym__next_yaml_line,
       aux_sym_source_file_repeat1,
-  [5295] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(798), 1,
-      anon_sym_PIPE,
-    ACTIONS(796), 4,
-      ts_builtin_sym_end,
-      sym__newline,
-      sym__indent,
-      anon_sym_POUND,
-  [5308] = 4,
+  [5342] = 4,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(776), 1,
+    ACTIONS(811), 1,
       ts_builtin_sym_end,
-    ACTIONS(800), 1,
+    ACTIONS(815), 1,
       sym__rest,
-    ACTIONS(778), 3,
+    ACTIONS(813), 3,
       sym__newline,
       sym__indent,
       aux_sym_block_token1,
-  [5323] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(792), 1,
-      ts_builtin_sym_end,
-    ACTIONS(794), 2,
-      sym__newline,
-      sym__indent,
-    STATE(210), 2,
-      sym__next_yaml_line,
-      aux_sym_source_file_repeat1,
-  [5338] = 4,
+  [5357] = 5,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(802), 1,
+    ACTIONS(764), 1,
       ts_builtin_sym_end,
-    ACTIONS(806), 1,
+    ACTIONS(817), 1,
+      sym_directive_name,
+    ACTIONS(819), 1,
       sym__rest,
-    ACTIONS(804), 3,
+    ACTIONS(766), 2,
       sym__newline,
       sym__indent,
-      aux_sym_block_token1,
-  [5353] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(808), 1,
-      ts_builtin_sym_end,
-    ACTIONS(794), 2,
-      sym__newline,
-      sym__indent,
-    STATE(217), 2,
-      sym__next_yaml_line,
-      aux_sym_source_file_repeat1,
-  [5368] = 2,
+  [5374] = 2,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(261), 5,
+    ACTIONS(280), 5,
       anon_sym_LPAREN,
       anon_sym_RPAREN,
       aux_sym_group_token1,
       sym__text,
       sym_string,
-  [5379] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(776), 1,
-      ts_builtin_sym_end,
-    ACTIONS(810), 1,
-      sym_directive_name,
-    ACTIONS(812), 1,
-      sym__rest,
-    ACTIONS(778), 2,
-      sym__newline,
-      sym__indent,
-  [5396] = 5,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(714), 1,
-      ts_builtin_sym_end,
-    ACTIONS(814), 1,
-      sym_directive_name,
-    ACTIONS(816), 1,
-      sym__rest,
-    ACTIONS(716), 2,
-      sym__newline,
-      sym__indent,
-  [5413] = 4,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(818), 1,
-      ts_builtin_sym_end,
-    ACTIONS(822), 1,
-      sym__rest,
-    ACTIONS(820), 3,
-      sym__newline,
-      sym__indent,
-      aux_sym_block_token1,
-  [5428] = 2,
+  [5385] = 2,
     ACTIONS(19), 1,
       sym_inline_comment,
     ACTIONS(265), 5,
@@ -8963,7 +9151,7 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_group_token1,
       sym__text,
       sym_string,
-  [5439] = 2,
+  [5396] = 2,
     ACTIONS(19), 1,
       sym_inline_comment,
     ACTIONS(269), 5,
@@ -8972,143 +9160,148 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_group_token1,
       sym__text,
       sym_string,
-  [5450] = 4,
+  [5407] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(824), 1,
+    ACTIONS(809), 1,
       ts_builtin_sym_end,
-    ACTIONS(826), 2,
+    ACTIONS(794), 2,
       sym__newline,
       sym__indent,
-    STATE(217), 2,
+    STATE(204), 2,
       sym__next_yaml_line,
       aux_sym_source_file_repeat1,
-  [5465] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(455), 1,
-      sym__indent,
-    ACTIONS(453), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [5477] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(831), 1,
-      sym__indent,
-    ACTIONS(829), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      aux_sym_block_token1,
-  [5489] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(728), 1,
-      sym__indent,
-    STATE(222), 1,
-      aux_sym_module_repeat1,
-    ACTIONS(833), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [5503] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(728), 1,
-      sym__indent,
-    STATE(224), 1,
-      aux_sym_module_repeat1,
-    ACTIONS(833), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [5517] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(728), 1,
-      sym__indent,
-    STATE(224), 1,
-      aux_sym_module_repeat1,
-    ACTIONS(835), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [5531] = 4,
+  [5422] = 4,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(818), 1,
+    ACTIONS(782), 1,
       ts_builtin_sym_end,
-    ACTIONS(837), 1,
+    ACTIONS(821), 1,
       sym__rest,
-    ACTIONS(820), 2,
+    ACTIONS(784), 3,
       sym__newline,
       sym__indent,
-  [5545] = 4,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(841), 1,
-      sym__indent,
-    STATE(224), 1,
-      aux_sym_module_repeat1,
-    ACTIONS(839), 2,
-      ts_builtin_sym_end,
-      sym__newline,
-  [5559] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(846), 1,
-      sym__indent,
-    ACTIONS(844), 3,
-      ts_builtin_sym_end,
-      sym__newline,
       aux_sym_block_token1,
-  [5571] = 2,
+  [5437] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(796), 4,
+    ACTIONS(729), 1,
+      anon_sym_POUND,
+    STATE(245), 1,
+      sym_comment,
+    ACTIONS(823), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      sym__indent,
+  [5452] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(827), 1,
+      anon_sym_PIPE,
+    ACTIONS(825), 4,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
       anon_sym_POUND,
-  [5581] = 3,
+  [5465] = 5,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(782), 1,
+      ts_builtin_sym_end,
+    ACTIONS(829), 1,
+      sym_directive_name,
+    ACTIONS(831), 1,
+      sym__rest,
+    ACTIONS(784), 2,
+      sym__newline,
+      sym__indent,
+  [5482] = 4,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(782), 1,
+      ts_builtin_sym_end,
+    ACTIONS(833), 1,
+      sym__rest,
+    ACTIONS(784), 2,
+      sym__newline,
+      sym__indent,
+  [5496] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(850), 1,
+    ACTIONS(837), 1,
       sym__indent,
-    ACTIONS(848), 3,
+    STATE(220), 1,
+      aux_sym_module_repeat1,
+    ACTIONS(835), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [5510] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(825), 4,
+      ts_builtin_sym_end,
+      sym__newline,
+      sym__indent,
+      anon_sym_POUND,
+  [5520] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(842), 1,
+      sym__indent,
+    ACTIONS(840), 3,
       ts_builtin_sym_end,
       sym__newline,
       aux_sym_block_token1,
-  [5593] = 4,
-    ACTIONS(19), 1,
-      sym_inline_comment,
-    ACTIONS(802), 1,
-      ts_builtin_sym_end,
-    ACTIONS(852), 1,
-      sym__rest,
-    ACTIONS(804), 2,
-      sym__newline,
-      sym__indent,
-  [5607] = 5,
+  [5532] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(213), 1,
-      anon_sym_LPAREN,
-    ACTIONS(215), 1,
-      aux_sym_group_token1,
-    ACTIONS(854), 1,
+    ACTIONS(727), 1,
+      sym__indent,
+    STATE(220), 1,
+      aux_sym_module_repeat1,
+    ACTIONS(844), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [5546] = 5,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(846), 1,
+      aux_sym_block_label_token1,
+    ACTIONS(848), 1,
+      aux_sym_block_label_token2,
+    ACTIONS(850), 1,
       anon_sym_COLON,
-    STATE(271), 1,
-      sym_group,
-  [5623] = 4,
+    STATE(51), 1,
+      sym_block_label,
+  [5562] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(854), 1,
+      sym__indent,
+    ACTIONS(852), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [5574] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(459), 1,
+      sym__indent,
+    ACTIONS(457), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [5586] = 4,
     ACTIONS(19), 1,
       sym_inline_comment,
-    ACTIONS(776), 1,
+    ACTIONS(811), 1,
       ts_builtin_sym_end,
     ACTIONS(856), 1,
       sym__rest,
-    ACTIONS(778), 2,
+    ACTIONS(813), 2,
       sym__newline,
       sym__indent,
-  [5637] = 3,
+  [5600] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(860), 1,
@@ -9117,7 +9310,7 @@ static const uint16_t ts_small_parse_table[] = {
       ts_builtin_sym_end,
       sym__newline,
       aux_sym_block_token1,
-  [5649] = 3,
+  [5612] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(864), 1,
@@ -9126,296 +9319,340 @@ static const uint16_t ts_small_parse_table[] = {
       ts_builtin_sym_end,
       sym__newline,
       aux_sym_block_token1,
-  [5661] = 2,
+  [5624] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(848), 3,
+    ACTIONS(727), 1,
+      sym__indent,
+    STATE(220), 1,
+      aux_sym_module_repeat1,
+    ACTIONS(866), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [5638] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(870), 1,
+      sym__indent,
+    ACTIONS(868), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      aux_sym_block_token1,
+  [5650] = 4,
+    ACTIONS(19), 1,
+      sym_inline_comment,
+    ACTIONS(801), 1,
+      ts_builtin_sym_end,
+    ACTIONS(872), 1,
+      sym__rest,
+    ACTIONS(803), 2,
+      sym__newline,
+      sym__indent,
+  [5664] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(727), 1,
+      sym__indent,
+    STATE(223), 1,
+      aux_sym_module_repeat1,
+    ACTIONS(866), 2,
+      ts_builtin_sym_end,
+      sym__newline,
+  [5678] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(868), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5670] = 2,
+  [5687] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(862), 3,
+    ACTIONS(874), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5679] = 4,
+  [5696] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(788), 1,
+    ACTIONS(807), 1,
       anon_sym_EQ,
-    ACTIONS(866), 1,
+    ACTIONS(876), 1,
       anon_sym_COMMA,
-    STATE(235), 1,
+    STATE(236), 1,
       aux_sym_instruction_repeat1,
-  [5692] = 2,
+  [5709] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(869), 3,
+    ACTIONS(835), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5701] = 4,
+  [5718] = 4,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(722), 1,
+    ACTIONS(715), 1,
       anon_sym_COMMA,
-    ACTIONS(724), 1,
+    ACTIONS(879), 1,
+      anon_sym_EQ,
+    STATE(236), 1,
+      aux_sym_instruction_repeat1,
+  [5731] = 4,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(715), 1,
+      anon_sym_COMMA,
+    ACTIONS(717), 1,
       anon_sym_EQ,
     STATE(238), 1,
       aux_sym_instruction_repeat1,
-  [5714] = 4,
+  [5744] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(722), 1,
-      anon_sym_COMMA,
-    ACTIONS(871), 1,
-      anon_sym_EQ,
-    STATE(235), 1,
-      aux_sym_instruction_repeat1,
-  [5727] = 2,
+    ACTIONS(881), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      sym__indent,
+  [5753] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(883), 3,
+      ts_builtin_sym_end,
+      sym__newline,
+      sym__indent,
+  [5762] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(858), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5736] = 2,
+  [5771] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(873), 3,
+    ACTIONS(862), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5745] = 2,
+  [5780] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(875), 3,
+    ACTIONS(852), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5754] = 2,
+  [5789] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
-    ACTIONS(839), 3,
+    ACTIONS(885), 3,
       ts_builtin_sym_end,
       sym__newline,
       sym__indent,
-  [5763] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(877), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      sym__indent,
-  [5772] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(844), 3,
-      ts_builtin_sym_end,
-      sym__newline,
-      sym__indent,
-  [5781] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(94), 1,
-      sym_memory_operand,
-  [5791] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(105), 1,
-      sym_memory_operand,
-  [5801] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(104), 1,
-      sym_memory_operand,
-  [5811] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(132), 1,
-      sym_memory_operand,
-  [5821] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(122), 1,
-      sym_memory_operand,
-  [5831] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(97), 1,
-      sym_memory_operand,
-  [5841] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(83), 1,
-      sym_memory_operand,
-  [5851] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(86), 1,
-      sym_memory_operand,
-  [5861] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(92), 1,
-      sym_memory_operand,
-  [5871] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(101), 1,
-      sym_memory_operand,
-  [5881] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(90), 1,
-      sym_memory_operand,
-  [5891] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(82), 1,
-      sym_memory_operand,
-  [5901] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(89), 1,
-      sym_memory_operand,
-  [5911] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(113), 1,
-      sym_memory_operand,
-  [5921] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(118), 1,
-      sym_memory_operand,
-  [5931] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(788), 2,
-      anon_sym_COMMA,
-      anon_sym_EQ,
-  [5939] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(95), 1,
-      sym_memory_operand,
-  [5949] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(881), 1,
-      aux_sym_block_label_token1,
-    STATE(53), 1,
-      sym_block_label,
-  [5959] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(114), 1,
-      sym_memory_operand,
-  [5969] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(102), 1,
-      sym_memory_operand,
-  [5979] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(108), 1,
-      sym_memory_operand,
-  [5989] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(109), 1,
-      sym_memory_operand,
-  [5999] = 3,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(879), 1,
-      anon_sym_LPAREN,
-    STATE(98), 1,
-      sym_memory_operand,
-  [6009] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(883), 1,
-      sym_block_reference,
-  [6016] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
-    ACTIONS(885), 1,
-      ts_builtin_sym_end,
-  [6023] = 2,
+  [5798] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(887), 1,
-      sym_register,
-  [6030] = 2,
+      anon_sym_LPAREN,
+    STATE(83), 1,
+      sym_memory_operand,
+  [5808] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(807), 2,
+      anon_sym_COMMA,
+      anon_sym_EQ,
+  [5816] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(95), 1,
+      sym_memory_operand,
+  [5826] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(87), 1,
+      sym_memory_operand,
+  [5836] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(118), 1,
+      sym_memory_operand,
+  [5846] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(96), 1,
+      sym_memory_operand,
+  [5856] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(110), 1,
+      sym_memory_operand,
+  [5866] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(108), 1,
+      sym_memory_operand,
+  [5876] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(99), 1,
+      sym_memory_operand,
+  [5886] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(133), 1,
+      sym_memory_operand,
+  [5896] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(86), 1,
+      sym_memory_operand,
+  [5906] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(93), 1,
+      sym_memory_operand,
+  [5916] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(88), 1,
+      sym_memory_operand,
+  [5926] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(104), 1,
+      sym_memory_operand,
+  [5936] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(111), 1,
+      sym_memory_operand,
+  [5946] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(117), 1,
+      sym_memory_operand,
+  [5956] = 3,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(889), 1,
-      anon_sym_COLON,
-  [6037] = 2,
-    ACTIONS(3), 1,
-      sym_inline_comment,
+      aux_sym_block_label_token2,
     ACTIONS(891), 1,
       anon_sym_COLON,
-  [6044] = 2,
+  [5966] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(90), 1,
+      sym_memory_operand,
+  [5976] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(105), 1,
+      sym_memory_operand,
+  [5986] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(101), 1,
+      sym_memory_operand,
+  [5996] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(114), 1,
+      sym_memory_operand,
+  [6006] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(98), 1,
+      sym_memory_operand,
+  [6016] = 3,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(887), 1,
+      anon_sym_LPAREN,
+    STATE(122), 1,
+      sym_memory_operand,
+  [6026] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(893), 1,
       sym_number,
-  [6051] = 2,
+  [6033] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(895), 1,
-      anon_sym_COLON,
-  [6058] = 2,
+      sym_number,
+  [6040] = 2,
     ACTIONS(3), 1,
       sym_inline_comment,
     ACTIONS(897), 1,
-      sym_number,
+      anon_sym_COLON,
+  [6047] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(899), 1,
+      sym_block_reference,
+  [6054] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(901), 1,
+      sym_register,
+  [6061] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(903), 1,
+      ts_builtin_sym_end,
+  [6068] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(905), 1,
+      anon_sym_COLON,
+  [6075] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(891), 1,
+      anon_sym_COLON,
+  [6082] = 2,
+    ACTIONS(3), 1,
+      sym_inline_comment,
+    ACTIONS(907), 1,
+      anon_sym_COLON,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
@@ -9439,260 +9676,262 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(19)] = 1099,
   [SMALL_STATE(20)] = 1144,
   [SMALL_STATE(21)] = 1189,
-  [SMALL_STATE(22)] = 1241,
-  [SMALL_STATE(23)] = 1291,
+  [SMALL_STATE(22)] = 1237,
+  [SMALL_STATE(23)] = 1287,
   [SMALL_STATE(24)] = 1339,
-  [SMALL_STATE(25)] = 1372,
-  [SMALL_STATE(26)] = 1405,
-  [SMALL_STATE(27)] = 1438,
-  [SMALL_STATE(28)] = 1472,
-  [SMALL_STATE(29)] = 1506,
-  [SMALL_STATE(30)] = 1540,
-  [SMALL_STATE(31)] = 1574,
-  [SMALL_STATE(32)] = 1608,
-  [SMALL_STATE(33)] = 1642,
-  [SMALL_STATE(34)] = 1670,
-  [SMALL_STATE(35)] = 1704,
-  [SMALL_STATE(36)] = 1740,
-  [SMALL_STATE(37)] = 1774,
+  [SMALL_STATE(25)] = 1373,
+  [SMALL_STATE(26)] = 1407,
+  [SMALL_STATE(27)] = 1439,
+  [SMALL_STATE(28)] = 1471,
+  [SMALL_STATE(29)] = 1505,
+  [SMALL_STATE(30)] = 1539,
+  [SMALL_STATE(31)] = 1573,
+  [SMALL_STATE(32)] = 1605,
+  [SMALL_STATE(33)] = 1639,
+  [SMALL_STATE(34)] = 1667,
+  [SMALL_STATE(35)] = 1702,
+  [SMALL_STATE(36)] = 1737,
+  [SMALL_STATE(37)] = 1773,
   [SMALL_STATE(38)] = 1805,
-  [SMALL_STATE(39)] = 1834,
-  [SMALL_STATE(40)] = 1863,
-  [SMALL_STATE(41)] = 1890,
-  [SMALL_STATE(42)] = 1917,
-  [SMALL_STATE(43)] = 1944,
-  [SMALL_STATE(44)] = 1971,
-  [SMALL_STATE(45)] = 1994,
-  [SMALL_STATE(46)] = 2021,
-  [SMALL_STATE(47)] = 2048,
-  [SMALL_STATE(48)] = 2075,
-  [SMALL_STATE(49)] = 2102,
-  [SMALL_STATE(50)] = 2125,
-  [SMALL_STATE(51)] = 2148,
-  [SMALL_STATE(52)] = 2174,
-  [SMALL_STATE(53)] = 2200,
-  [SMALL_STATE(54)] = 2230,
-  [SMALL_STATE(55)] = 2265,
-  [SMALL_STATE(56)] = 2292,
-  [SMALL_STATE(57)] = 2327,
-  [SMALL_STATE(58)] = 2362,
-  [SMALL_STATE(59)] = 2383,
-  [SMALL_STATE(60)] = 2418,
-  [SMALL_STATE(61)] = 2453,
-  [SMALL_STATE(62)] = 2479,
-  [SMALL_STATE(63)] = 2505,
-  [SMALL_STATE(64)] = 2525,
-  [SMALL_STATE(65)] = 2554,
-  [SMALL_STATE(66)] = 2585,
-  [SMALL_STATE(67)] = 2607,
-  [SMALL_STATE(68)] = 2633,
-  [SMALL_STATE(69)] = 2659,
-  [SMALL_STATE(70)] = 2685,
-  [SMALL_STATE(71)] = 2711,
-  [SMALL_STATE(72)] = 2729,
-  [SMALL_STATE(73)] = 2755,
-  [SMALL_STATE(74)] = 2781,
-  [SMALL_STATE(75)] = 2799,
-  [SMALL_STATE(76)] = 2825,
-  [SMALL_STATE(77)] = 2853,
-  [SMALL_STATE(78)] = 2879,
-  [SMALL_STATE(79)] = 2905,
-  [SMALL_STATE(80)] = 2931,
-  [SMALL_STATE(81)] = 2955,
-  [SMALL_STATE(82)] = 2978,
-  [SMALL_STATE(83)] = 3001,
-  [SMALL_STATE(84)] = 3024,
-  [SMALL_STATE(85)] = 3047,
-  [SMALL_STATE(86)] = 3068,
-  [SMALL_STATE(87)] = 3091,
-  [SMALL_STATE(88)] = 3114,
-  [SMALL_STATE(89)] = 3137,
-  [SMALL_STATE(90)] = 3160,
-  [SMALL_STATE(91)] = 3183,
-  [SMALL_STATE(92)] = 3206,
-  [SMALL_STATE(93)] = 3229,
-  [SMALL_STATE(94)] = 3252,
-  [SMALL_STATE(95)] = 3275,
-  [SMALL_STATE(96)] = 3298,
-  [SMALL_STATE(97)] = 3321,
-  [SMALL_STATE(98)] = 3344,
-  [SMALL_STATE(99)] = 3367,
-  [SMALL_STATE(100)] = 3390,
-  [SMALL_STATE(101)] = 3413,
-  [SMALL_STATE(102)] = 3436,
-  [SMALL_STATE(103)] = 3459,
-  [SMALL_STATE(104)] = 3482,
-  [SMALL_STATE(105)] = 3505,
-  [SMALL_STATE(106)] = 3528,
-  [SMALL_STATE(107)] = 3551,
-  [SMALL_STATE(108)] = 3574,
-  [SMALL_STATE(109)] = 3597,
-  [SMALL_STATE(110)] = 3620,
-  [SMALL_STATE(111)] = 3643,
-  [SMALL_STATE(112)] = 3666,
-  [SMALL_STATE(113)] = 3689,
-  [SMALL_STATE(114)] = 3712,
-  [SMALL_STATE(115)] = 3735,
-  [SMALL_STATE(116)] = 3758,
-  [SMALL_STATE(117)] = 3781,
-  [SMALL_STATE(118)] = 3804,
-  [SMALL_STATE(119)] = 3827,
-  [SMALL_STATE(120)] = 3850,
-  [SMALL_STATE(121)] = 3867,
-  [SMALL_STATE(122)] = 3890,
-  [SMALL_STATE(123)] = 3913,
-  [SMALL_STATE(124)] = 3936,
-  [SMALL_STATE(125)] = 3956,
-  [SMALL_STATE(126)] = 3972,
-  [SMALL_STATE(127)] = 3994,
-  [SMALL_STATE(128)] = 4012,
-  [SMALL_STATE(129)] = 4032,
-  [SMALL_STATE(130)] = 4052,
-  [SMALL_STATE(131)] = 4074,
-  [SMALL_STATE(132)] = 4094,
-  [SMALL_STATE(133)] = 4110,
-  [SMALL_STATE(134)] = 4132,
-  [SMALL_STATE(135)] = 4152,
-  [SMALL_STATE(136)] = 4172,
-  [SMALL_STATE(137)] = 4194,
-  [SMALL_STATE(138)] = 4214,
-  [SMALL_STATE(139)] = 4234,
-  [SMALL_STATE(140)] = 4256,
-  [SMALL_STATE(141)] = 4277,
-  [SMALL_STATE(142)] = 4294,
-  [SMALL_STATE(143)] = 4311,
-  [SMALL_STATE(144)] = 4332,
-  [SMALL_STATE(145)] = 4349,
-  [SMALL_STATE(146)] = 4370,
-  [SMALL_STATE(147)] = 4385,
-  [SMALL_STATE(148)] = 4400,
-  [SMALL_STATE(149)] = 4421,
-  [SMALL_STATE(150)] = 4442,
-  [SMALL_STATE(151)] = 4463,
-  [SMALL_STATE(152)] = 4484,
-  [SMALL_STATE(153)] = 4498,
-  [SMALL_STATE(154)] = 4512,
-  [SMALL_STATE(155)] = 4528,
-  [SMALL_STATE(156)] = 4544,
-  [SMALL_STATE(157)] = 4558,
-  [SMALL_STATE(158)] = 4572,
-  [SMALL_STATE(159)] = 4586,
-  [SMALL_STATE(160)] = 4604,
-  [SMALL_STATE(161)] = 4618,
-  [SMALL_STATE(162)] = 4632,
-  [SMALL_STATE(163)] = 4646,
-  [SMALL_STATE(164)] = 4660,
-  [SMALL_STATE(165)] = 4674,
-  [SMALL_STATE(166)] = 4696,
-  [SMALL_STATE(167)] = 4710,
-  [SMALL_STATE(168)] = 4724,
-  [SMALL_STATE(169)] = 4738,
-  [SMALL_STATE(170)] = 4752,
-  [SMALL_STATE(171)] = 4766,
-  [SMALL_STATE(172)] = 4786,
-  [SMALL_STATE(173)] = 4800,
-  [SMALL_STATE(174)] = 4814,
-  [SMALL_STATE(175)] = 4828,
-  [SMALL_STATE(176)] = 4846,
-  [SMALL_STATE(177)] = 4862,
-  [SMALL_STATE(178)] = 4876,
-  [SMALL_STATE(179)] = 4890,
-  [SMALL_STATE(180)] = 4904,
-  [SMALL_STATE(181)] = 4918,
-  [SMALL_STATE(182)] = 4936,
-  [SMALL_STATE(183)] = 4950,
-  [SMALL_STATE(184)] = 4968,
-  [SMALL_STATE(185)] = 4982,
-  [SMALL_STATE(186)] = 4996,
-  [SMALL_STATE(187)] = 5012,
-  [SMALL_STATE(188)] = 5026,
-  [SMALL_STATE(189)] = 5040,
-  [SMALL_STATE(190)] = 5054,
-  [SMALL_STATE(191)] = 5068,
-  [SMALL_STATE(192)] = 5082,
-  [SMALL_STATE(193)] = 5096,
-  [SMALL_STATE(194)] = 5110,
-  [SMALL_STATE(195)] = 5124,
-  [SMALL_STATE(196)] = 5138,
-  [SMALL_STATE(197)] = 5156,
-  [SMALL_STATE(198)] = 5174,
-  [SMALL_STATE(199)] = 5188,
-  [SMALL_STATE(200)] = 5202,
-  [SMALL_STATE(201)] = 5216,
-  [SMALL_STATE(202)] = 5234,
-  [SMALL_STATE(203)] = 5248,
+  [SMALL_STATE(39)] = 1829,
+  [SMALL_STATE(40)] = 1853,
+  [SMALL_STATE(41)] = 1877,
+  [SMALL_STATE(42)] = 1904,
+  [SMALL_STATE(43)] = 1931,
+  [SMALL_STATE(44)] = 1958,
+  [SMALL_STATE(45)] = 1987,
+  [SMALL_STATE(46)] = 2014,
+  [SMALL_STATE(47)] = 2041,
+  [SMALL_STATE(48)] = 2068,
+  [SMALL_STATE(49)] = 2097,
+  [SMALL_STATE(50)] = 2124,
+  [SMALL_STATE(51)] = 2151,
+  [SMALL_STATE(52)] = 2181,
+  [SMALL_STATE(53)] = 2207,
+  [SMALL_STATE(54)] = 2233,
+  [SMALL_STATE(55)] = 2268,
+  [SMALL_STATE(56)] = 2303,
+  [SMALL_STATE(57)] = 2324,
+  [SMALL_STATE(58)] = 2359,
+  [SMALL_STATE(59)] = 2394,
+  [SMALL_STATE(60)] = 2421,
+  [SMALL_STATE(61)] = 2456,
+  [SMALL_STATE(62)] = 2482,
+  [SMALL_STATE(63)] = 2502,
+  [SMALL_STATE(64)] = 2528,
+  [SMALL_STATE(65)] = 2559,
+  [SMALL_STATE(66)] = 2588,
+  [SMALL_STATE(67)] = 2614,
+  [SMALL_STATE(68)] = 2636,
+  [SMALL_STATE(69)] = 2654,
+  [SMALL_STATE(70)] = 2680,
+  [SMALL_STATE(71)] = 2706,
+  [SMALL_STATE(72)] = 2732,
+  [SMALL_STATE(73)] = 2756,
+  [SMALL_STATE(74)] = 2782,
+  [SMALL_STATE(75)] = 2808,
+  [SMALL_STATE(76)] = 2834,
+  [SMALL_STATE(77)] = 2860,
+  [SMALL_STATE(78)] = 2886,
+  [SMALL_STATE(79)] = 2914,
+  [SMALL_STATE(80)] = 2940,
+  [SMALL_STATE(81)] = 2958,
+  [SMALL_STATE(82)] = 2981,
+  [SMALL_STATE(83)] = 3004,
+  [SMALL_STATE(84)] = 3027,
+  [SMALL_STATE(85)] = 3050,
+  [SMALL_STATE(86)] = 3067,
+  [SMALL_STATE(87)] = 3090,
+  [SMALL_STATE(88)] = 3113,
+  [SMALL_STATE(89)] = 3136,
+  [SMALL_STATE(90)] = 3157,
+  [SMALL_STATE(91)] = 3180,
+  [SMALL_STATE(92)] = 3203,
+  [SMALL_STATE(93)] = 3226,
+  [SMALL_STATE(94)] = 3249,
+  [SMALL_STATE(95)] = 3272,
+  [SMALL_STATE(96)] = 3295,
+  [SMALL_STATE(97)] = 3318,
+  [SMALL_STATE(98)] = 3341,
+  [SMALL_STATE(99)] = 3364,
+  [SMALL_STATE(100)] = 3387,
+  [SMALL_STATE(101)] = 3410,
+  [SMALL_STATE(102)] = 3433,
+  [SMALL_STATE(103)] = 3456,
+  [SMALL_STATE(104)] = 3479,
+  [SMALL_STATE(105)] = 3502,
+  [SMALL_STATE(106)] = 3525,
+  [SMALL_STATE(107)] = 3548,
+  [SMALL_STATE(108)] = 3571,
+  [SMALL_STATE(109)] = 3594,
+  [SMALL_STATE(110)] = 3617,
+  [SMALL_STATE(111)] = 3640,
+  [SMALL_STATE(112)] = 3663,
+  [SMALL_STATE(113)] = 3686,
+  [SMALL_STATE(114)] = 3709,
+  [SMALL_STATE(115)] = 3732,
+  [SMALL_STATE(116)] = 3755,
+  [SMALL_STATE(117)] = 3778,
+  [SMALL_STATE(118)] = 3801,
+  [SMALL_STATE(119)] = 3824,
+  [SMALL_STATE(120)] = 3847,
+  [SMALL_STATE(121)] = 3870,
+  [SMALL_STATE(122)] = 3893,
+  [SMALL_STATE(123)] = 3916,
+  [SMALL_STATE(124)] = 3939,
+  [SMALL_STATE(125)] = 3961,
+  [SMALL_STATE(126)] = 3981,
+  [SMALL_STATE(127)] = 4001,
+  [SMALL_STATE(128)] = 4019,
+  [SMALL_STATE(129)] = 4041,
+  [SMALL_STATE(130)] = 4061,
+  [SMALL_STATE(131)] = 4081,
+  [SMALL_STATE(132)] = 4101,
+  [SMALL_STATE(133)] = 4117,
+  [SMALL_STATE(134)] = 4133,
+  [SMALL_STATE(135)] = 4155,
+  [SMALL_STATE(136)] = 4177,
+  [SMALL_STATE(137)] = 4197,
+  [SMALL_STATE(138)] = 4219,
+  [SMALL_STATE(139)] = 4239,
+  [SMALL_STATE(140)] = 4259,
+  [SMALL_STATE(141)] = 4280,
+  [SMALL_STATE(142)] = 4301,
+  [SMALL_STATE(143)] = 4316,
+  [SMALL_STATE(144)] = 4337,
+  [SMALL_STATE(145)] = 4352,
+  [SMALL_STATE(146)] = 4373,
+  [SMALL_STATE(147)] = 4390,
+  [SMALL_STATE(148)] = 4407,
+  [SMALL_STATE(149)] = 4424,
+  [SMALL_STATE(150)] = 4445,
+  [SMALL_STATE(151)] = 4466,
+  [SMALL_STATE(152)] = 4487,
+  [SMALL_STATE(153)] = 4501,
+  [SMALL_STATE(154)] = 4515,
+  [SMALL_STATE(155)] = 4529,
+  [SMALL_STATE(156)] = 4543,
+  [SMALL_STATE(157)] = 4561,
+  [SMALL_STATE(158)] = 4575,
+  [SMALL_STATE(159)] = 4597,
+  [SMALL_STATE(160)] = 4611,
+  [SMALL_STATE(161)] = 4625,
+  [SMALL_STATE(162)] = 4639,
+  [SMALL_STATE(163)] = 4653,
+  [SMALL_STATE(164)] = 4667,
+  [SMALL_STATE(165)] = 4681,
+  [SMALL_STATE(166)] = 4695,
+  [SMALL_STATE(167)] = 4709,
+  [SMALL_STATE(168)] = 4725,
+  [SMALL_STATE(169)] = 4739,
+  [SMALL_STATE(170)] = 4753,
+  [SMALL_STATE(171)] = 4773,
+  [SMALL_STATE(172)] = 4787,
+  [SMALL_STATE(173)] = 4801,
+  [SMALL_STATE(174)] = 4817,
+  [SMALL_STATE(175)] = 4831,
+  [SMALL_STATE(176)] = 4845,
+  [SMALL_STATE(177)] = 4859,
+  [SMALL_STATE(178)] = 4873,
+  [SMALL_STATE(179)] = 4891,
+  [SMALL_STATE(180)] = 4905,
+  [SMALL_STATE(181)] = 4919,
+  [SMALL_STATE(182)] = 4933,
+  [SMALL_STATE(183)] = 4947,
+  [SMALL_STATE(184)] = 4961,
+  [SMALL_STATE(185)] = 4977,
+  [SMALL_STATE(186)] = 4995,
+  [SMALL_STATE(187)] = 5009,
+  [SMALL_STATE(188)] = 5023,
+  [SMALL_STATE(189)] = 5037,
+  [SMALL_STATE(190)] = 5051,
+  [SMALL_STATE(191)] = 5065,
+  [SMALL_STATE(192)] = 5079,
+  [SMALL_STATE(193)] = 5095,
+  [SMALL_STATE(194)] = 5109,
+  [SMALL_STATE(195)] = 5127,
+  [SMALL_STATE(196)] = 5141,
+  [SMALL_STATE(197)] = 5159,
+  [SMALL_STATE(198)] = 5173,
+  [SMALL_STATE(199)] = 5187,
+  [SMALL_STATE(200)] = 5201,
+  [SMALL_STATE(201)] = 5219,
+  [SMALL_STATE(202)] = 5233,
+  [SMALL_STATE(203)] = 5251,
   [SMALL_STATE(204)] = 5265,
   [SMALL_STATE(205)] = 5280,
   [SMALL_STATE(206)] = 5295,
-  [SMALL_STATE(207)] = 5308,
-  [SMALL_STATE(208)] = 5323,
-  [SMALL_STATE(209)] = 5338,
-  [SMALL_STATE(210)] = 5353,
-  [SMALL_STATE(211)] = 5368,
-  [SMALL_STATE(212)] = 5379,
+  [SMALL_STATE(207)] = 5310,
+  [SMALL_STATE(208)] = 5327,
+  [SMALL_STATE(209)] = 5342,
+  [SMALL_STATE(210)] = 5357,
+  [SMALL_STATE(211)] = 5374,
+  [SMALL_STATE(212)] = 5385,
   [SMALL_STATE(213)] = 5396,
-  [SMALL_STATE(214)] = 5413,
-  [SMALL_STATE(215)] = 5428,
-  [SMALL_STATE(216)] = 5439,
-  [SMALL_STATE(217)] = 5450,
+  [SMALL_STATE(214)] = 5407,
+  [SMALL_STATE(215)] = 5422,
+  [SMALL_STATE(216)] = 5437,
+  [SMALL_STATE(217)] = 5452,
   [SMALL_STATE(218)] = 5465,
-  [SMALL_STATE(219)] = 5477,
-  [SMALL_STATE(220)] = 5489,
-  [SMALL_STATE(221)] = 5503,
-  [SMALL_STATE(222)] = 5517,
-  [SMALL_STATE(223)] = 5531,
-  [SMALL_STATE(224)] = 5545,
-  [SMALL_STATE(225)] = 5559,
-  [SMALL_STATE(226)] = 5571,
-  [SMALL_STATE(227)] = 5581,
-  [SMALL_STATE(228)] = 5593,
-  [SMALL_STATE(229)] = 5607,
-  [SMALL_STATE(230)] = 5623,
-  [SMALL_STATE(231)] = 5637,
-  [SMALL_STATE(232)] = 5649,
-  [SMALL_STATE(233)] = 5661,
-  [SMALL_STATE(234)] = 5670,
-  [SMALL_STATE(235)] = 5679,
-  [SMALL_STATE(236)] = 5692,
-  [SMALL_STATE(237)] = 5701,
-  [SMALL_STATE(238)] = 5714,
-  [SMALL_STATE(239)] = 5727,
-  [SMALL_STATE(240)] = 5736,
-  [SMALL_STATE(241)] = 5745,
-  [SMALL_STATE(242)] = 5754,
-  [SMALL_STATE(243)] = 5763,
-  [SMALL_STATE(244)] = 5772,
-  [SMALL_STATE(245)] = 5781,
-  [SMALL_STATE(246)] = 5791,
-  [SMALL_STATE(247)] = 5801,
-  [SMALL_STATE(248)] = 5811,
-  [SMALL_STATE(249)] = 5821,
-  [SMALL_STATE(250)] = 5831,
-  [SMALL_STATE(251)] = 5841,
-  [SMALL_STATE(252)] = 5851,
-  [SMALL_STATE(253)] = 5861,
-  [SMALL_STATE(254)] = 5871,
-  [SMALL_STATE(255)] = 5881,
-  [SMALL_STATE(256)] = 5891,
-  [SMALL_STATE(257)] = 5901,
-  [SMALL_STATE(258)] = 5911,
-  [SMALL_STATE(259)] = 5921,
-  [SMALL_STATE(260)] = 5931,
-  [SMALL_STATE(261)] = 5939,
-  [SMALL_STATE(262)] = 5949,
-  [SMALL_STATE(263)] = 5959,
-  [SMALL_STATE(264)] = 5969,
-  [SMALL_STATE(265)] = 5979,
-  [SMALL_STATE(266)] = 5989,
-  [SMALL_STATE(267)] = 5999,
-  [SMALL_STATE(268)] = 6009,
-  [SMALL_STATE(269)] = 6016,
-  [SMALL_STATE(270)] = 6023,
-  [SMALL_STATE(271)] = 6030,
-  [SMALL_STATE(272)] = 6037,
-  [SMALL_STATE(273)] = 6044,
-  [SMALL_STATE(274)] = 6051,
-  [SMALL_STATE(275)] = 6058,
+  [SMALL_STATE(219)] = 5482,
+  [SMALL_STATE(220)] = 5496,
+  [SMALL_STATE(221)] = 5510,
+  [SMALL_STATE(222)] = 5520,
+  [SMALL_STATE(223)] = 5532,
+  [SMALL_STATE(224)] = 5546,
+  [SMALL_STATE(225)] = 5562,
+  [SMALL_STATE(226)] = 5574,
+  [SMALL_STATE(227)] = 5586,
+  [SMALL_STATE(228)] = 5600,
+  [SMALL_STATE(229)] = 5612,
+  [SMALL_STATE(230)] = 5624,
+  [SMALL_STATE(231)] = 5638,
+  [SMALL_STATE(232)] = 5650,
+  [SMALL_STATE(233)] = 5664,
+  [SMALL_STATE(234)] = 5678,
+  [SMALL_STATE(235)] = 5687,
+  [SMALL_STATE(236)] = 5696,
+  [SMALL_STATE(237)] = 5709,
+  [SMALL_STATE(238)] = 5718,
+  [SMALL_STATE(239)] = 5731,
+  [SMALL_STATE(240)] = 5744,
+  [SMALL_STATE(241)] = 5753,
+  [SMALL_STATE(242)] = 5762,
+  [SMALL_STATE(243)] = 5771,
+  [SMALL_STATE(244)] = 5780,
+  [SMALL_STATE(245)] = 5789,
+  [SMALL_STATE(246)] = 5798,
+  [SMALL_STATE(247)] = 5808,
+  [SMALL_STATE(248)] = 5816,
+  [SMALL_STATE(249)] = 5826,
+  [SMALL_STATE(250)] = 5836,
+  [SMALL_STATE(251)] = 5846,
+  [SMALL_STATE(252)] = 5856,
+  [SMALL_STATE(253)] = 5866,
+  [SMALL_STATE(254)] = 5876,
+  [SMALL_STATE(255)] = 5886,
+  [SMALL_STATE(256)] = 5896,
+  [SMALL_STATE(257)] = 5906,
+  [SMALL_STATE(258)] = 5916,
+  [SMALL_STATE(259)] = 5926,
+  [SMALL_STATE(260)] = 5936,
+  [SMALL_STATE(261)] = 5946,
+  [SMALL_STATE(262)] = 5956,
+  [SMALL_STATE(263)] = 5966,
+  [SMALL_STATE(264)] = 5976,
+  [SMALL_STATE(265)] = 5986,
+  [SMALL_STATE(266)] = 5996,
+  [SMALL_STATE(267)] = 6006,
+  [SMALL_STATE(268)] = 6016,
+  [SMALL_STATE(269)] = 6026,
+  [SMALL_STATE(270)] = 6033,
+  [SMALL_STATE(271)] = 6040,
+  [SMALL_STATE(272)] = 6047,
+  [SMALL_STATE(273)] = 6054,
+  [SMALL_STATE(274)] = 6061,
+  [SMALL_STATE(275)] = 6068,
+  [SMALL_STATE(276)] = 6075,
+  [SMALL_STATE(277)] = 6082,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -9700,111 +9939,111 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
   [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT_EXTRA(),
   [5] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 0, 0, 0),
-  [7] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
-  [9] = {.entry = {.count = 1, .reusable = false}}, SHIFT(206),
-  [11] = {.entry = {.count = 1, .reusable = false}}, SHIFT(226),
-  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(35),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
-  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(212),
+  [7] = {.entry = {.count = 1, .reusable = false}}, SHIFT(23),
+  [9] = {.entry = {.count = 1, .reusable = false}}, SHIFT(217),
+  [11] = {.entry = {.count = 1, .reusable = false}}, SHIFT(221),
+  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
+  [17] = {.entry = {.count = 1, .reusable = false}}, SHIFT(218),
   [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
-  [21] = {.entry = {.count = 1, .reusable = false}}, SHIFT(65),
+  [21] = {.entry = {.count = 1, .reusable = false}}, SHIFT(64),
   [23] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_body_line, 1, 0, 0),
-  [25] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
+  [25] = {.entry = {.count = 1, .reusable = false}}, SHIFT(3),
   [27] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_body_line, 1, 0, 0),
-  [29] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
-  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(196),
-  [33] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
-  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(272),
-  [37] = {.entry = {.count = 1, .reusable = false}}, SHIFT(274),
+  [29] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [33] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
+  [35] = {.entry = {.count = 1, .reusable = false}}, SHIFT(271),
+  [37] = {.entry = {.count = 1, .reusable = false}}, SHIFT(275),
   [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(33),
-  [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(63),
-  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
-  [45] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 6),
+  [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(62),
+  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
+  [45] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 2),
   [47] = {.entry = {.count = 1, .reusable = false}}, SHIFT(19),
-  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 6),
-  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
-  [53] = {.entry = {.count = 1, .reusable = true}}, SHIFT(259),
-  [55] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
-  [57] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
-  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
+  [49] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 1, 0, 2),
+  [51] = {.entry = {.count = 1, .reusable = true}}, SHIFT(155),
+  [53] = {.entry = {.count = 1, .reusable = true}}, SHIFT(246),
+  [55] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
+  [57] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
+  [59] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
   [61] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
-  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 1, 0, 2),
-  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 1, 0, 2),
-  [67] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
-  [69] = {.entry = {.count = 1, .reusable = true}}, SHIFT(249),
-  [71] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
-  [73] = {.entry = {.count = 1, .reusable = false}}, SHIFT(59),
-  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
-  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
-  [81] = {.entry = {.count = 1, .reusable = true}}, SHIFT(162),
-  [83] = {.entry = {.count = 1, .reusable = true}}, SHIFT(251),
-  [85] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
-  [87] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
-  [89] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
-  [91] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
-  [93] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
-  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
-  [97] = {.entry = {.count = 1, .reusable = true}}, SHIFT(267),
-  [99] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
-  [101] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
-  [103] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [105] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 4),
-  [107] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 4),
-  [109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
-  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(245),
-  [113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
-  [115] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
-  [117] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [119] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
-  [121] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
-  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
-  [125] = {.entry = {.count = 1, .reusable = true}}, SHIFT(252),
-  [127] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
-  [129] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
-  [131] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
-  [133] = {.entry = {.count = 1, .reusable = true}}, SHIFT(257),
-  [135] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
-  [137] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
-  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
-  [141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(255),
-  [143] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 4),
-  [145] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 4),
-  [147] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
-  [149] = {.entry = {.count = 1, .reusable = true}}, SHIFT(247),
-  [151] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 4),
-  [153] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 4),
-  [155] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
-  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(253),
-  [159] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 6),
-  [161] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 6),
-  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(157),
-  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(250),
-  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
-  [169] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
-  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
-  [173] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
-  [175] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
-  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
-  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(264),
+  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 5),
+  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 5),
+  [67] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
+  [69] = {.entry = {.count = 1, .reusable = true}}, SHIFT(251),
+  [71] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
+  [73] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
+  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
+  [77] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 3),
+  [79] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 3),
+  [81] = {.entry = {.count = 1, .reusable = true}}, SHIFT(172),
+  [83] = {.entry = {.count = 1, .reusable = true}}, SHIFT(249),
+  [85] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
+  [87] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
+  [89] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
+  [91] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 4),
+  [93] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 4),
+  [95] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
+  [97] = {.entry = {.count = 1, .reusable = true}}, SHIFT(258),
+  [99] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
+  [101] = {.entry = {.count = 1, .reusable = false}}, SHIFT(55),
+  [103] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [105] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 2),
+  [107] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 2),
+  [109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
+  [111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(263),
+  [113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
+  [115] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
+  [117] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [119] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 2),
+  [121] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 2),
+  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
+  [125] = {.entry = {.count = 1, .reusable = true}}, SHIFT(267),
+  [127] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 6),
+  [129] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 6),
+  [131] = {.entry = {.count = 1, .reusable = true}}, SHIFT(154),
+  [133] = {.entry = {.count = 1, .reusable = true}}, SHIFT(264),
+  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
+  [137] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
+  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [141] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 3),
+  [143] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 3),
+  [145] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
+  [147] = {.entry = {.count = 1, .reusable = true}}, SHIFT(254),
+  [149] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 4),
+  [151] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 4),
+  [153] = {.entry = {.count = 1, .reusable = true}}, SHIFT(164),
+  [155] = {.entry = {.count = 1, .reusable = true}}, SHIFT(265),
+  [157] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 6),
+  [159] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 6),
+  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
+  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(250),
+  [165] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 3),
+  [167] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 3),
+  [169] = {.entry = {.count = 1, .reusable = true}}, SHIFT(157),
+  [171] = {.entry = {.count = 1, .reusable = true}}, SHIFT(253),
+  [173] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 4),
+  [175] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 4),
+  [177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(160),
+  [179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(252),
   [181] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 5),
   [183] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 5),
-  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(164),
-  [187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(246),
+  [185] = {.entry = {.count = 1, .reusable = true}}, SHIFT(162),
+  [187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(260),
   [189] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 5),
   [191] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 5),
-  [193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
-  [195] = {.entry = {.count = 1, .reusable = true}}, SHIFT(258),
-  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 6),
-  [199] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 6),
-  [201] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
-  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(263),
+  [193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
+  [195] = {.entry = {.count = 1, .reusable = true}}, SHIFT(261),
+  [197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 6),
+  [199] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 6),
+  [201] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
+  [203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(268),
   [205] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_value, 2, 0, 0),
   [207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
   [209] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_value, 2, 0, 0),
   [211] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
-  [213] = {.entry = {.count = 1, .reusable = false}}, SHIFT(143),
-  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [213] = {.entry = {.count = 1, .reusable = false}}, SHIFT(140),
+  [215] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
   [217] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_value, 1, 0, 0),
   [219] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
   [221] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_value, 1, 0, 0),
@@ -9813,326 +10052,331 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [227] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(20),
   [230] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0),
   [232] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(20),
-  [235] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(143),
-  [238] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(24),
-  [241] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_yaml_line, 1, 0, 0),
-  [243] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_yaml_line, 1, 0, 0),
-  [245] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 1, 0, 0),
-  [247] = {.entry = {.count = 1, .reusable = false}}, SHIFT(48),
-  [249] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_module_repeat1, 1, 0, 0),
-  [251] = {.entry = {.count = 1, .reusable = false}}, SHIFT(213),
-  [253] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
-  [255] = {.entry = {.count = 1, .reusable = false}}, SHIFT(42),
-  [257] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
-  [259] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_group, 1, 0, 0),
-  [261] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_group, 1, 0, 0),
+  [235] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(140),
+  [238] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_value_repeat1, 2, 0, 0), SHIFT_REPEAT(31),
+  [241] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 1, 0, 0),
+  [243] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
+  [245] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_module_repeat1, 1, 0, 0),
+  [247] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
+  [249] = {.entry = {.count = 1, .reusable = false}}, SHIFT(42),
+  [251] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
+  [253] = {.entry = {.count = 1, .reusable = false}}, SHIFT(41),
+  [255] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_yaml_line, 1, 0, 0),
+  [257] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_yaml_line, 1, 0, 0),
+  [259] = {.entry = {.count = 1, .reusable = false}}, SHIFT(5),
+  [261] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
   [263] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_group, 2, 0, 0),
   [265] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_group, 2, 0, 0),
   [267] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_group, 3, 0, 0),
   [269] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_group, 3, 0, 0),
-  [271] = {.entry = {.count = 1, .reusable = false}}, SHIFT(5),
-  [273] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
-  [275] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(33),
-  [278] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
-  [280] = {.entry = {.count = 1, .reusable = false}}, SHIFT(13),
-  [282] = {.entry = {.count = 1, .reusable = false}}, SHIFT(7),
+  [271] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0),
+  [273] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_instruction_repeat2, 2, 0, 0), SHIFT_REPEAT(33),
+  [276] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
+  [278] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_group, 1, 0, 0),
+  [280] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_group, 1, 0, 0),
+  [282] = {.entry = {.count = 1, .reusable = false}}, SHIFT(9),
   [284] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction_flag, 1, 0, 0),
-  [286] = {.entry = {.count = 1, .reusable = false}}, SHIFT(36),
-  [288] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
-  [290] = {.entry = {.count = 1, .reusable = false}}, SHIFT(145),
-  [292] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [294] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [296] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_properties, 1, 0, 0),
-  [298] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_properties, 1, 0, 0),
-  [300] = {.entry = {.count = 1, .reusable = false}}, SHIFT(39),
-  [302] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(36),
-  [305] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(36),
-  [308] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(145),
-  [311] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0),
-  [313] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
-  [316] = {.entry = {.count = 1, .reusable = false}}, SHIFT(34),
-  [318] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [320] = {.entry = {.count = 1, .reusable = true}}, SHIFT(63),
-  [322] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
-  [324] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0),
-  [326] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0),
-  [328] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0), SHIFT_REPEAT(39),
-  [331] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0), SHIFT_REPEAT(58),
-  [334] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_attributes, 2, 0, 0),
-  [336] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
-  [338] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_attributes, 2, 0, 0),
-  [340] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_define, 2, 0, 0),
-  [342] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_define, 2, 0, 0),
-  [344] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_attributes, 1, 0, 0),
-  [346] = {.entry = {.count = 1, .reusable = false}}, SHIFT(40),
-  [348] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_attributes, 1, 0, 0),
-  [350] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_define, 1, 0, 0),
-  [352] = {.entry = {.count = 1, .reusable = false}}, SHIFT(41),
-  [354] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_define, 1, 0, 0),
-  [356] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_triple, 1, 0, 0),
-  [358] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
-  [360] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_triple, 1, 0, 0),
-  [362] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_triple, 2, 0, 0),
-  [364] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_triple, 2, 0, 0),
-  [366] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0),
-  [368] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0), SHIFT_REPEAT(47),
-  [371] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0),
-  [373] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_statement, 1, 0, 0),
-  [375] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_statement, 1, 0, 0),
-  [377] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
-  [379] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(63),
-  [382] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(63),
-  [385] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
-  [387] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 2, 0, 0),
-  [389] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
-  [391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 4),
-  [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 4),
-  [395] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [397] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
-  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(254),
-  [401] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [403] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
-  [405] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
-  [407] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
-  [409] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
-  [411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
-  [413] = {.entry = {.count = 1, .reusable = true}}, SHIFT(266),
-  [415] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 6),
-  [417] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 6),
-  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
-  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(167),
-  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(265),
-  [425] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scalar, 1, 0, 0),
-  [427] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scalar, 1, 0, 0),
-  [429] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
-  [431] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
-  [433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
-  [435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(172),
-  [437] = {.entry = {.count = 1, .reusable = true}}, SHIFT(256),
+  [286] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(34),
+  [289] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(34),
+  [292] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(151),
+  [295] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0),
+  [297] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_memory_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(38),
+  [300] = {.entry = {.count = 1, .reusable = false}}, SHIFT(34),
+  [302] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [304] = {.entry = {.count = 1, .reusable = false}}, SHIFT(151),
+  [306] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [308] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [310] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_properties, 1, 0, 0),
+  [312] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_properties, 1, 0, 0),
+  [314] = {.entry = {.count = 1, .reusable = false}}, SHIFT(48),
+  [316] = {.entry = {.count = 1, .reusable = false}}, SHIFT(35),
+  [318] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [320] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_triple, 1, 0, 0),
+  [322] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
+  [324] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_triple, 1, 0, 0),
+  [326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_define, 1, 0, 0),
+  [328] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
+  [330] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_define, 1, 0, 0),
+  [332] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_attributes, 1, 0, 0),
+  [334] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
+  [336] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_attributes, 1, 0, 0),
+  [338] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
+  [340] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
+  [342] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_statement, 1, 0, 0),
+  [344] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
+  [346] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_statement, 1, 0, 0),
+  [348] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_triple, 2, 0, 0),
+  [350] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_triple, 2, 0, 0),
+  [352] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0),
+  [354] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0), SHIFT_REPEAT(47),
+  [357] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_ir_define_repeat1, 2, 0, 0),
+  [359] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0),
+  [361] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0),
+  [363] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0), SHIFT_REPEAT(48),
+  [366] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_properties_repeat1, 2, 0, 0), SHIFT_REPEAT(56),
+  [369] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_define, 2, 0, 0),
+  [371] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_define, 2, 0, 0),
+  [373] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_ir_attributes, 2, 0, 0),
+  [375] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_ir_attributes, 2, 0, 0),
+  [377] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 2, 0, 0),
+  [379] = {.entry = {.count = 1, .reusable = false}}, SHIFT(2),
+  [381] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(62),
+  [384] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0), SHIFT_REPEAT(62),
+  [387] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_operand_repeat1, 2, 0, 0),
+  [389] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
+  [391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 3),
+  [393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 3),
+  [395] = {.entry = {.count = 1, .reusable = true}}, SHIFT(10),
+  [397] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
+  [399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(257),
+  [401] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 4),
+  [403] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 4),
+  [405] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
+  [407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(175),
+  [409] = {.entry = {.count = 1, .reusable = true}}, SHIFT(248),
+  [411] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scalar, 1, 0, 0),
+  [413] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scalar, 1, 0, 0),
+  [415] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 2),
+  [417] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 2),
+  [419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
+  [421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
+  [423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(256),
+  [425] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 6),
+  [427] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 6),
+  [429] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
+  [431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
+  [433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(266),
+  [435] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 2, 0, 0),
+  [437] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 2, 0, 0),
   [439] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 5),
   [441] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 5),
   [443] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
-  [445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
-  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(261),
+  [445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(259),
   [449] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0),
   [451] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0),
-  [453] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_body_line, 2, 0, 0),
-  [455] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_body_line, 2, 0, 0),
-  [457] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [459] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
-  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
-  [463] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
-  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(268),
-  [467] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 1, 0, 0),
-  [469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
-  [471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(262),
-  [475] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0), SHIFT_REPEAT(23),
-  [478] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
-  [480] = {.entry = {.count = 1, .reusable = true}}, SHIFT(9),
+  [453] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [455] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_flag, 1, 0, 0),
+  [457] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_body_line, 2, 0, 0),
+  [459] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_body_line, 2, 0, 0),
+  [461] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 1, 0, 0),
+  [463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(215),
+  [465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(224),
+  [469] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 3, 0, 0),
+  [471] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 3, 0, 0),
+  [473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(272),
+  [475] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat3, 2, 0, 0), SHIFT_REPEAT(21),
+  [478] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
+  [480] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
   [482] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [484] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [486] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_operand, 3, 0, 0),
-  [488] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
-  [490] = {.entry = {.count = 1, .reusable = true}}, SHIFT(3),
+  [484] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [486] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [488] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
+  [490] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
   [492] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
-  [494] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [496] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0),
-  [498] = {.entry = {.count = 1, .reusable = true}}, SHIFT(248),
-  [500] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0),
-  [502] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0),
-  [504] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0), SHIFT_REPEAT(248),
-  [507] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
-  [509] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
-  [511] = {.entry = {.count = 1, .reusable = true}}, SHIFT(160),
-  [513] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 2),
-  [515] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 2),
-  [517] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
-  [519] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
-  [521] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
-  [523] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
-  [525] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 4),
-  [527] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 4),
-  [529] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
-  [531] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
-  [533] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
-  [535] = {.entry = {.count = 1, .reusable = true}}, SHIFT(270),
-  [537] = {.entry = {.count = 1, .reusable = true}}, SHIFT(273),
-  [539] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 2),
-  [541] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 2),
-  [543] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
-  [545] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 3),
-  [547] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 3),
-  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(178),
-  [551] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 4),
-  [553] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 4),
-  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
-  [557] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 5),
-  [559] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 5),
-  [561] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
-  [563] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 3),
-  [565] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 3),
-  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
-  [569] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 4),
-  [571] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 4),
-  [573] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
-  [575] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 5),
-  [577] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 5),
-  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 6),
-  [583] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 6),
-  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [587] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 5),
-  [589] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 5),
+  [494] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
+  [496] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 2, 0, 0),
+  [498] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 3),
+  [500] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 3),
+  [502] = {.entry = {.count = 1, .reusable = true}}, SHIFT(255),
+  [504] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
+  [506] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 3, 0, 0),
+  [508] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 3, 0, 0),
+  [510] = {.entry = {.count = 1, .reusable = true}}, SHIFT(273),
+  [512] = {.entry = {.count = 1, .reusable = true}}, SHIFT(269),
+  [514] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0),
+  [516] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0),
+  [518] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat4, 2, 0, 0), SHIFT_REPEAT(255),
+  [521] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 5, 0, 2),
+  [523] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 5, 0, 2),
+  [525] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [527] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 11, 0, 6),
+  [529] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 11, 0, 6),
+  [531] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [533] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 2),
+  [535] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 2),
+  [537] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
+  [539] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 6, 0, 3),
+  [541] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 6, 0, 3),
+  [543] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
+  [545] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 4),
+  [547] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 4),
+  [549] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
+  [551] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 2),
+  [553] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 2),
+  [555] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [557] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 7, 0, 3),
+  [559] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 7, 0, 3),
+  [561] = {.entry = {.count = 1, .reusable = true}}, SHIFT(180),
+  [563] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 4),
+  [565] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 4),
+  [567] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
+  [569] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 5),
+  [571] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 5),
+  [573] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
+  [575] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 4),
+  [577] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 4),
+  [579] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
+  [581] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 5),
+  [583] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 5),
+  [585] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
+  [587] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 6),
+  [589] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 6),
   [591] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
-  [593] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 6),
-  [595] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 6),
+  [593] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 5),
+  [595] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 5),
   [597] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
-  [599] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 11, 0, 6),
-  [601] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 11, 0, 6),
-  [603] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 5, 0, 0),
-  [607] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 5, 0, 0),
-  [609] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [611] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
-  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [615] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
-  [617] = {.entry = {.count = 1, .reusable = true}}, SHIFT(275),
-  [619] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 5, 0, 0),
-  [621] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 5, 0, 0),
-  [623] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(270),
-  [626] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(268),
-  [629] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
-  [631] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
-  [633] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
-  [635] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 6, 0, 0),
-  [637] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 6, 0, 0),
-  [639] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
-  [641] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
-  [643] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
-  [645] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(150),
-  [648] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0),
-  [650] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(211),
-  [653] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(140),
-  [656] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
-  [658] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
-  [660] = {.entry = {.count = 1, .reusable = true}}, SHIFT(64),
-  [662] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ir_line, 1, 0, 0),
-  [664] = {.entry = {.count = 1, .reusable = true}}, SHIFT(213),
-  [666] = {.entry = {.count = 1, .reusable = false}}, SHIFT(150),
-  [668] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
-  [670] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
-  [672] = {.entry = {.count = 1, .reusable = false}}, SHIFT(149),
-  [674] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
-  [676] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
-  [678] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
-  [680] = {.entry = {.count = 1, .reusable = false}}, SHIFT(44),
-  [682] = {.entry = {.count = 1, .reusable = false}}, SHIFT(148),
-  [684] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 4, 0, 0),
-  [686] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 4, 0, 0),
-  [688] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 3, 0, 0),
-  [690] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 3, 0, 0),
-  [692] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
-  [694] = {.entry = {.count = 1, .reusable = false}}, SHIFT(140),
-  [696] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
-  [698] = {.entry = {.count = 1, .reusable = false}}, SHIFT(215),
-  [700] = {.entry = {.count = 1, .reusable = false}}, SHIFT(151),
-  [702] = {.entry = {.count = 1, .reusable = false}}, SHIFT(216),
-  [704] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
-  [706] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
-  [708] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 3, 0, 0),
-  [710] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [712] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
-  [714] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__remark, 1, 0, 0),
-  [716] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__remark, 1, 0, 0),
-  [718] = {.entry = {.count = 1, .reusable = false}}, SHIFT(209),
-  [720] = {.entry = {.count = 1, .reusable = false}}, SHIFT(225),
-  [722] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
-  [724] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
-  [726] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 2, 0, 0),
-  [728] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [730] = {.entry = {.count = 1, .reusable = true}}, SHIFT(230),
-  [732] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0),
-  [734] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0),
-  [736] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0), SHIFT_REPEAT(262),
-  [739] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
-  [741] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(2),
-  [744] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 2),
-  [746] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 2),
-  [748] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
-  [750] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 5, 0, 0),
-  [752] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 5, 0, 0),
-  [754] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 3, 0, 0),
-  [756] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 3, 0, 0),
-  [758] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 4, 0, 0),
-  [760] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 3),
-  [762] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 3),
-  [764] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 4),
-  [766] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 4),
-  [768] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 11, 0, 5),
-  [770] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 11, 0, 5),
-  [772] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 12, 0, 6),
-  [774] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 12, 0, 6),
-  [776] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment, 1, 0, 0),
-  [778] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment, 1, 0, 0),
-  [780] = {.entry = {.count = 1, .reusable = false}}, SHIFT(214),
-  [782] = {.entry = {.count = 1, .reusable = false}}, SHIFT(231),
-  [784] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
-  [786] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
-  [788] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
-  [790] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__yaml_line, 1, 0, 0),
-  [792] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
-  [794] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [796] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_marker, 1, 0, 0),
-  [798] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
-  [800] = {.entry = {.count = 1, .reusable = true}}, SHIFT(231),
-  [802] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__semicolon_directive, 2, 0, 0),
-  [804] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__semicolon_directive, 2, 0, 0),
-  [806] = {.entry = {.count = 1, .reusable = true}}, SHIFT(232),
-  [808] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
-  [810] = {.entry = {.count = 1, .reusable = false}}, SHIFT(223),
-  [812] = {.entry = {.count = 1, .reusable = false}}, SHIFT(239),
-  [814] = {.entry = {.count = 1, .reusable = false}}, SHIFT(228),
-  [816] = {.entry = {.count = 1, .reusable = false}}, SHIFT(244),
-  [818] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 0),
-  [820] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 2, 0, 0),
-  [822] = {.entry = {.count = 1, .reusable = true}}, SHIFT(227),
-  [824] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [826] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(21),
-  [829] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_body_line, 3, 0, 0),
-  [831] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_body_line, 3, 0, 0),
-  [833] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 3, 0, 0),
-  [835] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 4, 0, 0),
-  [837] = {.entry = {.count = 1, .reusable = true}}, SHIFT(233),
-  [839] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 2, 0, 0),
-  [841] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 2, 0, 0), SHIFT_REPEAT(22),
-  [844] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__remark, 2, 0, 0),
-  [846] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__remark, 2, 0, 0),
-  [848] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 1),
-  [850] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 3, 0, 1),
-  [852] = {.entry = {.count = 1, .reusable = true}}, SHIFT(234),
-  [854] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
-  [856] = {.entry = {.count = 1, .reusable = true}}, SHIFT(239),
-  [858] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment, 2, 0, 0),
-  [860] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment, 2, 0, 0),
-  [862] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__semicolon_directive, 3, 0, 1),
-  [864] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__semicolon_directive, 3, 0, 1),
-  [866] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(38),
-  [869] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_yaml_line, 2, 0, 0),
-  [871] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [873] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ir_line, 2, 0, 0),
-  [875] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__yaml_line, 2, 0, 0),
-  [877] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_properties, 2, 0, 0),
-  [879] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [881] = {.entry = {.count = 1, .reusable = true}}, SHIFT(229),
-  [883] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
-  [885] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [887] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [889] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
-  [891] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
-  [893] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [599] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 6),
+  [601] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 6),
+  [603] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [605] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 6, 0, 0),
+  [607] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 6, 0, 0),
+  [609] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 2, 0, 0), SHIFT_REPEAT(272),
+  [612] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [614] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0),
+  [616] = {.entry = {.count = 1, .reusable = true}}, SHIFT(270),
+  [618] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 4, 0, 0),
+  [620] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 5, 0, 0),
+  [622] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 5, 0, 0),
+  [624] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 2, 0, 0), SHIFT_REPEAT(273),
+  [627] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 4, 0, 0),
+  [629] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 4, 0, 0),
+  [631] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [633] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_memory_operand, 3, 0, 0),
+  [635] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 3, 0, 0),
+  [637] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 4, 0, 0),
+  [639] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 4, 0, 0),
+  [641] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 5, 0, 0),
+  [643] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 5, 0, 0),
+  [645] = {.entry = {.count = 1, .reusable = false}}, SHIFT(149),
+  [647] = {.entry = {.count = 1, .reusable = false}}, SHIFT(26),
+  [649] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
+  [651] = {.entry = {.count = 1, .reusable = false}}, SHIFT(145),
+  [653] = {.entry = {.count = 1, .reusable = false}}, SHIFT(40),
+  [655] = {.entry = {.count = 1, .reusable = false}}, SHIFT(143),
+  [657] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_successors_repeat1, 3, 0, 0),
+  [659] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_successors_repeat1, 3, 0, 0),
+  [661] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(149),
+  [664] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0),
+  [666] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(211),
+  [669] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_group_repeat1, 2, 0, 0), SHIFT_REPEAT(143),
+  [672] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_liveins_repeat1, 4, 0, 0),
+  [674] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_liveins_repeat1, 4, 0, 0),
+  [676] = {.entry = {.count = 1, .reusable = false}}, SHIFT(27),
+  [678] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ir_line, 1, 0, 0),
+  [680] = {.entry = {.count = 1, .reusable = true}}, SHIFT(210),
+  [682] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_successors, 2, 0, 0),
+  [684] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_successors, 2, 0, 0),
+  [686] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [688] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_liveins, 2, 0, 0),
+  [690] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_liveins, 2, 0, 0),
+  [692] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [694] = {.entry = {.count = 1, .reusable = false}}, SHIFT(212),
+  [696] = {.entry = {.count = 1, .reusable = false}}, SHIFT(150),
+  [698] = {.entry = {.count = 1, .reusable = false}}, SHIFT(213),
+  [700] = {.entry = {.count = 1, .reusable = false}}, SHIFT(39),
+  [702] = {.entry = {.count = 1, .reusable = false}}, SHIFT(141),
+  [704] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 11, 0, 5),
+  [706] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 11, 0, 5),
+  [708] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0),
+  [710] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0),
+  [712] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_body_repeat2, 2, 0, 0), SHIFT_REPEAT(224),
+  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
+  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [719] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 1, 0, 0),
+  [721] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 1, 0, 0),
+  [723] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 3, 0, 0),
+  [725] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 2, 0, 0),
+  [727] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [729] = {.entry = {.count = 1, .reusable = true}}, SHIFT(219),
+  [731] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 3, 0, 0),
+  [733] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 8, 0, 2),
+  [735] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 8, 0, 2),
+  [737] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [739] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_bundle_end, 1, 0, 0),
+  [741] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0),
+  [743] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_body_repeat1, 2, 0, 0), SHIFT_REPEAT(2),
+  [746] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_body, 5, 0, 0),
+  [748] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 5, 0, 0),
+  [750] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 3, 0, 0),
+  [752] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 3, 0, 0),
+  [754] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 9, 0, 3),
+  [756] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 9, 0, 3),
+  [758] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 10, 0, 4),
+  [760] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 10, 0, 4),
+  [762] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 4, 0, 0),
+  [764] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__remark, 1, 0, 0),
+  [766] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__remark, 1, 0, 0),
+  [768] = {.entry = {.count = 1, .reusable = false}}, SHIFT(206),
+  [770] = {.entry = {.count = 1, .reusable = false}}, SHIFT(225),
+  [772] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block_label, 2, 0, 0),
+  [774] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block_label, 2, 0, 0),
+  [776] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 4, 0, 0),
+  [778] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 12, 0, 6),
+  [780] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 12, 0, 6),
+  [782] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment, 1, 0, 0),
+  [784] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment, 1, 0, 0),
+  [786] = {.entry = {.count = 1, .reusable = false}}, SHIFT(209),
+  [788] = {.entry = {.count = 1, .reusable = false}}, SHIFT(229),
+  [790] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_body, 2, 0, 0),
+  [792] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
+  [794] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [796] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [798] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(23),
+  [801] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__semicolon_directive, 2, 0, 0),
+  [803] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__semicolon_directive, 2, 0, 0),
+  [805] = {.entry = {.count = 1, .reusable = true}}, SHIFT(228),
+  [807] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0),
+  [809] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
+  [811] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 0),
+  [813] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 2, 0, 0),
+  [815] = {.entry = {.count = 1, .reusable = true}}, SHIFT(231),
+  [817] = {.entry = {.count = 1, .reusable = false}}, SHIFT(232),
+  [819] = {.entry = {.count = 1, .reusable = false}}, SHIFT(244),
+  [821] = {.entry = {.count = 1, .reusable = true}}, SHIFT(229),
+  [823] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__yaml_line, 1, 0, 0),
+  [825] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_marker, 1, 0, 0),
+  [827] = {.entry = {.count = 1, .reusable = true}}, SHIFT(170),
+  [829] = {.entry = {.count = 1, .reusable = false}}, SHIFT(227),
+  [831] = {.entry = {.count = 1, .reusable = false}}, SHIFT(243),
+  [833] = {.entry = {.count = 1, .reusable = true}}, SHIFT(243),
+  [835] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 2, 0, 0),
+  [837] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_module_repeat1, 2, 0, 0), SHIFT_REPEAT(22),
+  [840] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_body_line, 3, 0, 0),
+  [842] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__next_body_line, 3, 0, 0),
+  [844] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 4, 0, 0),
+  [846] = {.entry = {.count = 1, .reusable = true}}, SHIFT(262),
+  [848] = {.entry = {.count = 1, .reusable = true}}, SHIFT(276),
+  [850] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
+  [852] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__remark, 2, 0, 0),
+  [854] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__remark, 2, 0, 0),
+  [856] = {.entry = {.count = 1, .reusable = true}}, SHIFT(234),
+  [858] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__semicolon_directive, 3, 0, 1),
+  [860] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__semicolon_directive, 3, 0, 1),
+  [862] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment, 2, 0, 0),
+  [864] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment, 2, 0, 0),
+  [866] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_module, 3, 0, 0),
+  [868] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 1),
+  [870] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 3, 0, 1),
+  [872] = {.entry = {.count = 1, .reusable = true}}, SHIFT(242),
+  [874] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_properties, 2, 0, 0),
+  [876] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_instruction_repeat1, 2, 0, 0), SHIFT_REPEAT(44),
+  [879] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
+  [881] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__next_yaml_line, 2, 0, 0),
+  [883] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ir_line, 2, 0, 0),
+  [885] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__yaml_line, 2, 0, 0),
+  [887] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
+  [889] = {.entry = {.count = 1, .reusable = true}}, SHIFT(277),
+  [891] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
+  [893] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
   [895] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
-  [897] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
+  [897] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
+  [899] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
+  [901] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
+  [903] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [905] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
+  [907] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
 };
 
 #ifdef __cplusplus
