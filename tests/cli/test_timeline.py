@@ -68,6 +68,12 @@ def test_in_mir_only_blocks_are_labels():
     assert [row.split()[-1] for row in drawing(MIR, "t.mir") if row.endswith(":")] == ["bb.0:"]
 
 
+def test_a_crowded_spot_does_not_widen_its_lane():
+    loads = "".join(f"global_load_dword v{number}, v[0:1], off\n" for number in range(10, 60))
+    rows = drawing(f"{TARGET}k:\n{loads}s_waitcnt vmcnt(0)\ns_endpgm\n")
+    assert rows[-3].split()[1:3] == ["50", "│" * 19 + "●"]
+
+
 def test_unread_code_is_named_above_the_drawing():
     assert drawing(GOOD.replace("v[8:9]", "v[8:9"))[0].startswith("line 3: syntax-error: ")
 

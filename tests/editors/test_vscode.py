@@ -67,7 +67,7 @@ class TestAtWork:
         window.open("fix.s")
         expect(window.page.locator(".squiggly-error")).to_have_count(1)
         expect(window.line("v[10:11]")).to_contain_text("vmcnt 2")
-        expect(window.hover_on("v_add_f32")).to_contain_text("global_load_dword v2")
+        expect(window.hover_on("v_add_f32")).to_contain_text("global_load_dword → v2")
         window.apply_action("v_add_f32", "vmcnt(0)")
         expect(window.line("s_waitcnt vmcnt(0)")).to_contain_text("retires v1, v2")
         expect(window.page.locator(".squiggly-error")).to_have_count(0)

@@ -59,6 +59,12 @@ async def test_the_detail_of_hints_is_a_setting(client, loop, detail, count):
     assert len(await loop.hints()) == count
 
 
+async def test_a_repeat_has_its_hints_in_its_body(client, tmp_path):
+    repeat = ".irp n, 1, 2\n  global_load_dword v\\n, v[8:9], off\n.endr\n  s_endpgm\n"
+    buffer = client.open(tmp_path / "k.s", KERNEL[: KERNEL.index("  global_load")] + repeat)
+    assert await buffer.hints() == ["global_load_dword v\\n, v[8:9], off<v1 | v2 · vmcnt 2>"]
+
+
 async def test_a_wait_that_retires_many_is_summed_up(client, tmp_path):
     loads = "".join(f"  global_load_dword v{n}, v[8:9], off\n" for n in range(20, 40))
     buffer = client.open(tmp_path / "k.s", FIXED_KERNEL.replace("add:\n", f"add:\n{loads}"))
@@ -78,9 +84,8 @@ async def test_hover_lists_what_is_pending_oldest_first(client, tmp_path):
     assert (await buffer.hover("v_mov")).splitlines() == [
         "**vmcnt**: 2 in flight, in order",
         "",
-        "- `vmcnt(1)` line 4 `global_load_dword v1, v[8:9], off` → `v1` (vector load)"
-        " **not waited for**",
-        "- `vmcnt(0)` line 5 `global_load_dword v2, v[10:11], off` → `v2` (vector load)",
+        "- `vmcnt(1)` line 4 `global_load_dword` → `v1` (vector load) **not waited for**",
+        "- `vmcnt(0)` line 5 `global_load_dword` → `v2` (vector load)",
     ]
 
 
@@ -92,9 +97,9 @@ async def test_hover_says_why_a_counter_is_out_of_order(client, tmp_path):
 
 async def test_hover_on_a_wait_names_what_it_retires_for_whom_and_what_it_leaves(kernel):
     retired, _, left = (await kernel.hover("s_waitcnt")).partition("still in flight")
-    assert "line 4 `global_load_dword v1" in retired
+    assert "line 4 `global_load_dword` → `v1`" in retired
     assert "needed by line 7 `v_add_f32 v3, v1, v2`" in retired
-    assert "line 5 `global_load_dword v2" in left
+    assert "line 5 `global_load_dword` → `v2`" in left
 
 
 async def test_hover_shows_a_macros_expansions(loop):

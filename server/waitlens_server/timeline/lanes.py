@@ -16,6 +16,8 @@ End: TypeAlias = Literal["issue", "wait", "use", "open"]
 
 _LONGEST_SLACK = 24
 """In rows. A use that is further from its wait is marked alone, which frees the track."""
+_MOST_TRACKS = 20
+"""Further bars share the last, or one crowded spot would squeeze the whole lane."""
 _JUMP = re.compile(r"(?i)s_(c?branch|set_?pc|swap_?pc|call|endpgm)|si_(call|return)")
 
 
@@ -154,12 +156,18 @@ class _Uses:
 
 
 def _lane(counter: Counter, name: str, chains: Iterable[list[Stroke]]) -> Lane:
-    """Each chain takes the leftmost track that is free."""
+    """Each chain takes the leftmost free track. Chains that would look alike share one."""
+    alike: dict[tuple[object, ...], list[Stroke]] = {}
+    for chain in sorted(chains, key=lambda chain: chain[0].first):
+        shape = tuple((each.first, each.last, each.stop, each.hazards) for each in chain)
+        alike.setdefault(shape, []).extend(chain)
     busy_until: list[int] = []
     strokes = []
-    for chain in sorted(chains, key=lambda chain: chain[0].first):
-        free = (track for track, last in enumerate(busy_until) if last < chain[0].first)
-        track = next(free, len(busy_until))
-        busy_until[track : track + 1] = [chain[-1].last]
-        strokes += [stroke._replace(track=track) for stroke in chain]
+    for group in alike.values():
+        free = (track for track, last in enumerate(busy_until) if last < group[0].first)
+        track = next(free, min(len(busy_until), _MOST_TRACKS - 1))
+        busy_until[track : track + 1] = [max([group[-1].last, *busy_until[track : track + 1]])]
+        strokes += [stroke._replace(track=track) for stroke in group]
+    # Hazards come last, so that nothing is drawn over them.
+    strokes.sort(key=lambda stroke: bool(stroke.hazards))
     return Lane(counter, name, len(busy_until), strokes)

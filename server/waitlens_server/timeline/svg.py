@@ -14,7 +14,7 @@ _HEADING_HEIGHT = 28
 _MARGIN, _LETTER = 8, 7
 # Tracks move closer until the lanes fit the width that they share.
 _SHARED_WIDTH = 260
-_WIDEST_PITCH, _NARROWEST_PITCH = 10, 2
+_WIDEST_PITCH, _NARROWEST_PITCH = 10, 4
 
 
 def lanes_width(section: Section) -> int:

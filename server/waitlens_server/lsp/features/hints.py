@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -16,6 +17,8 @@ from waitlens_server.lsp.document_view import DocumentView, Json
 from waitlens_server.lsp.features.wording import amount, shortened
 
 _LINES_AT_A_TIME = 500
+_REPEAT = re.compile(r"(?i)\s*\.(rep|irp)")
+_MACRO_END = re.compile(r"(?i)\s*\.endm")
 _SEPARATOR = " · "
 # Nearly every instruction raises one of these, so they would bury the counters that matter.
 _BUSY_COUNTERS = frozenset({Counter.X, Counter.VA_VDST, Counter.VM_VSRC})
@@ -32,14 +35,19 @@ def hints(view: DocumentView, params: types.InlayHintParams) -> list[Json]:
         for step in view.analysis.steps(view.path, first, after):
             lines.setdefault(step.span.line, []).append(step)
         for line in sorted(lines):
-            found += _hints_on(view, line, lines[line], detail)
+            if not _REPEAT.match(view.text.lines[line]):
+                found += _hints_on(view, line, lines[line], detail)
     return found
 
 
 def _cuts(lines: Sequence[str], first: int, stop: int) -> list[int]:
-    """A macro's body is asked about apart from its calls, since a step is given only once."""
-    macro_ends = (line for line in range(first, stop) if ".endm" in lines[line].lower())
-    return sorted({*range(first, stop, _LINES_AT_A_TIME), *macro_ends, stop})
+    """A body is asked about apart from what expands it, since a step is given only once."""
+    edges = (
+        line + 1
+        for line in range(first, stop)
+        if _REPEAT.match(lines[line]) or _MACRO_END.match(lines[line])
+    )
+    return sorted({*range(first, stop, _LINES_AT_A_TIME), *edges, stop})
 
 
 def _hints_on(
@@ -82,9 +90,10 @@ def _effect_of_waits(steps: Sequence[Step]) -> str:
 
 def _retired(retired: Sequence[Pending]) -> str:
     """By their registers if those are few, else by number and kind."""
-    registers = ", ".join(dict.fromkeys(each.registers for each in retired))
-    if all(each.registers for each in retired) and len(registers) <= 32:
-        return registers
+    registers = ", ".join(dict.fromkeys(each.registers for each in retired if each.registers))
+    if 0 < len(registers) <= 32:
+        others = len({each.operation.key for each in retired if not each.registers})
+        return f"{registers} and {others} more" if others else registers
     count = len({each.operation.key for each in retired})
     kinds = {each.events[0] if each.events else "" for each in retired}
     kind = (kinds.pop() if len(kinds) == 1 else "") or "operation"

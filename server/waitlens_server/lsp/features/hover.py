@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
@@ -14,7 +15,7 @@ from waitlens_server.lsp.features.wording import amount, code, prose, shortened,
 
 _MOST_EXPANSIONS = 6
 _MOST_OPERATIONS = 64
-_INSTRUCTION_WIDTH = 44
+_INSTRUCTION_WIDTH = 36
 _WAIT_HEADINGS = {
     "": "Waits",
     "added": "The pass adds a wait",
@@ -97,9 +98,17 @@ def _state(counter: InFlight) -> str:
 
 def _operation(view: DocumentView, pending: Pending) -> str:
     place = prose(view.line_name(pending.operation.span))
-    registers = f" → {code(pending.registers)}" if pending.registers else ""
+    text = pending.operation.text
+    # With its registers named, the opcode is enough, and each entry fits on one line.
+    what = f"{code(_opcode(text))} → {code(pending.registers)}"
     notes = prose("; ".join(filter(None, [" and ".join(pending.events), pending.remark])))
-    return f"{place} {_instruction(pending.operation.text)}{registers} ({notes})"
+    return f"{place} {what if pending.registers else _instruction(text)} ({notes})"
+
+
+def _opcode(text: str) -> str:
+    """In MIR, results and flags come first."""
+    found = re.search(r"\b[A-Z][A-Z0-9]*_\w+", text) if "$" in text else None
+    return found[0] if found else text.split()[0]
 
 
 def _instruction(text: str) -> str:
