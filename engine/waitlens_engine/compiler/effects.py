@@ -98,6 +98,7 @@ def made(opcode: str, operands: str, policy: Policy, results: str = "") -> Effec
     return effect_of(Instruction(text, 0, len(text), opcode, written, parts, (), False), policy)
 
 
+@lru_cache(maxsize=4096)
 def made_wait(instruction: str, immediate: int, policy: Policy, suffix: str = "") -> Effect:
     opcode = "S_WAITCNT_DEPCTR" if instruction in waits.ALU_WAITS else instruction.upper()
     null = "undef $sgpr_null, " if opcode == "S_WAITCNT_VSCNT" else ""

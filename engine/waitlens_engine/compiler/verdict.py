@@ -66,8 +66,7 @@ class Verdict:
     def changes(self) -> list[Change]:
         return [
             Change(slot, block, line, position)
-            for block, draft in enumerate(self.drafts)
-            if any(slot.reasons for slot in draft)
+            for block in range(len(self.drafts))
             for position, (slot, line) in enumerate(self.placed(block))
             if slot.reasons and self.is_changed(slot)
         ]
@@ -118,7 +117,7 @@ class Verdict:
                 if type(member) is Instruction:
                     self._bundled.add(at)
                     members.append(self._effect(member, block, at))
-        if any(memory.address_space is None for memory in instruction.memory):
+        if instruction.memory and any(each.address_space is None for each in instruction.memory):
             return effect_of(self._with_address_spaces(instruction), self.policy, members)
         effect = effect_of(instruction, self.policy, members)
         if not instruction.opens_bundle:

@@ -14,9 +14,9 @@ from waitlens_engine.mir.analysis import MirAnalysis
 from waitlens_engine.mir.configuration import OUR_PASSES, Configuration, configurations
 from waitlens_engine.mir.module import Definition, Module
 from waitlens_engine.mir.outline import MachineFunction, documents, is_module
+from waitlens_engine.mir.reader import LineReader
 from waitlens_engine.mir.results import Compilation, Placed, Result, span_of_line
 from waitlens_engine.mir.spelling import Clues, clues_in
-from waitlens_engine.mir.syntax import LineReader
 from waitlens_engine.options import CancelledError, Host, Options
 from waitlens_engine.source import Edit, Span, edit_lines
 from waitlens_engine.targets import UnknownTargetError, processor_names

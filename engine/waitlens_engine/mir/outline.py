@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from waitlens_engine.mir.reader import LineReader
 from waitlens_engine.mir.statements import (
     BundleEnd,
     Instruction,
@@ -13,7 +14,7 @@ from waitlens_engine.mir.statements import (
     Statement,
     Successors,
 )
-from waitlens_engine.mir.syntax import LineReader, properties
+from waitlens_engine.mir.syntax import properties
 from waitlens_engine.source import indentation
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from waitlens_engine import registers
 from waitlens_engine.registers import BANKS, HIGH_HALVES, LOW_HALVES, SPECIAL
@@ -39,6 +40,7 @@ def registers_named(name: str) -> int | None:
     return registers.run(_BANK_OF[prefix], first, count) & _HALVES[half]
 
 
+@lru_cache(maxsize=4096)
 def register_names(bits: int) -> str:
     """As MIR writes them, but for long tuples: `$sgpr4_sgpr5, $vgpr8..$vgpr15`."""
     known = bits & (registers.SCALAR | registers.VECTOR) & ~NULL

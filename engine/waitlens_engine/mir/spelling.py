@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from waitlens_engine.compiler.effects import Effect, async_operand
@@ -42,6 +43,7 @@ def clues_in(text: str, function: MachineFunction | None) -> Clues:
     return Clues(is_amdgpu, is_main, "." in masks, bool(masks - {"."}))
 
 
+@lru_cache(maxsize=1024)
 def spelled(effect: Effect, target: Target, symbolic: bool) -> str:
     """An instruction's text, with a wait's mask as llc prints it."""
     instruction = effect.instruction
