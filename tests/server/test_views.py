@@ -3,7 +3,7 @@
 import pytest
 
 from server.lsp_client import Client
-from server.samples import FIXED_KERNEL, KERNEL
+from server.samples import FIXED_KERNEL, KERNEL, long_kernel
 from waitlens_server.lsp.features.wording import code, prose
 
 LOOP = """\
@@ -187,3 +187,11 @@ async def test_the_timeline_is_of_the_function_at_a_line(client, tmp_path):
     assert (
         "v_add_f32" not in (await buffer.ask("waitlens/timeline", line=11, format="html"))["html"]
     )
+
+
+async def test_the_timeline_of_a_long_function_is_drawn_around_the_cursor(client, tmp_path):
+    buffer = client.open(tmp_path / "k.s", long_kernel(1000))
+    drawn = await buffer.ask("waitlens/timeline", line=2345)
+    assert (drawn["firstLine"], drawn["lastLine"]) == (2000, 2999)
+    assert (drawn["rows"][0]["line"], drawn["rows"][-1]["line"]) == (1750, 3249)
+    assert ["add (lines 1751 to 3250)", "bold"] in drawn["rows"][0]["pieces"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,9 +32,13 @@ class Timeline(NamedTuple):
 
 
 def timeline_of(
-    analysis: Analysis, path: str, lines: Sequence[str], line: int | None = None
+    analysis: Analysis,
+    path: str,
+    lines: Sequence[str],
+    line: int | None = None,
+    within: range = range(sys.maxsize),
 ) -> Timeline:
-    """Of the whole file, or of the function at `line`."""
+    """Of the whole file, or of the function at `line`, as far as it lies `within` these lines."""
     functions = [each for each in analysis.functions() if each.span.path == path]
     if line is not None:
         above = [each for each in functions if each.span.line <= line]
@@ -43,6 +48,9 @@ def timeline_of(
     sections = []
     # The code of an include belongs to a function in another file.
     for name, first, last in ranges or [("", 0, len(lines) - 1)]:
+        if first < within.start or within.stop <= last:
+            first, last = max(first, within.start), min(last, within.stop - 1)
+            name = f"{name} (lines {first + 1} to {last + 1})".lstrip()
         steps = list(analysis.steps(path, first, last + 1))
         if steps:
             rows = rows_for(steps, lines, first, analysis.language)
