@@ -127,7 +127,7 @@ class Analysis:
         return ()
 
     def steps(self, path: str, first: int, stop: int) -> Iterator[Step]:
-        """In order. A macro call, or a line of a macro's body, has one for each instruction."""
+        """One for each instruction, in order, at the outermost of its lines in the range."""
         return iter(())
 
     def in_flight(self, path: str, line: int) -> Sequence[InFlight]:

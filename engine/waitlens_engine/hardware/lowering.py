@@ -164,7 +164,7 @@ class Lowering:
         else:
             sets = [operand.registers for operand in given]
         reads, writes = operands.memory_registers(opcode, given, sets)
-        if opcode.unit == Unit.DATA_SHARE and self.target.generation < 9:
+        if opcode.unit == Unit.DATA_SHARE and opcode.access and self.target.generation < 9:
             reads |= registers.M0
         return Instruction(passage, statement, opcode, reads, writes)
 
@@ -211,7 +211,8 @@ def _fewest_operands(opcode: Opcode) -> int:
     if opcode.transfer not in (Transfer.NEXT, Transfer.END):
         return 1
     if opcode.access in (Access.LOAD, Access.STORE):
-        return 1 if "addtid" in opcode.name or opcode.unit == Unit.PARAMETER else 2
+        has_one = re.search("addtid|src2", opcode.name) or opcode.unit == Unit.PARAMETER
+        return 1 if has_one else 2
     return 0
 
 

@@ -147,12 +147,15 @@ class Views:
         if code not in self._replays:
             board, replay = self._board_at(places, 0), {}
             for instruction in code.instructions:
-                may_retire = instruction.wait or instruction.implied or instruction.drains
-                before = board.pending() if may_retire else []
+                before = [] if instruction.is_plain else board.pending()
                 board.run([instruction])
                 if not instruction.is_plain:
-                    after = dict(board.pending()) if before else {}
-                    gone = [cause for cause in before if cause[0] not in after]
+                    after = {(i.instruction, i.queue.counter) for i, _ in board.pending()}
+                    gone = [
+                        (issue, age)
+                        for issue, age in before
+                        if (issue.instruction, issue.queue.counter) not in after
+                    ]
                     replay[instruction] = gone, board.inherited
             self._replays[code] = replay
         return self._replays[code]

@@ -122,6 +122,8 @@ def _unit(name: str, prefix: str) -> Unit:
         return Unit.PARAMETER
     if name.startswith(_SCALAR_MEMORY):
         return Unit.SCALAR_MEMORY
+    if name.startswith(("tensor_save", "tensor_stop")):
+        return Unit.GLOBAL
     return _UNITS.get(prefix, Unit.OTHER)
 
 
@@ -205,6 +207,7 @@ def _event(name: str, unit: Unit) -> Event | None:
 _IGNORING_EXEC = (
     *("s_sendmsg", "s_barrier", "s_trap", "s_setreg", "s_round_mode", "s_denorm_mode"),
     *("v_readlane", "v_readfirstlane", "v_writelane", "inlineasm"),
+    *("s_sethalt", "s_wait_event", "tensor_"),
 )
 
 

@@ -59,7 +59,7 @@ _WRITES_SCC = (
 )
 _READS_SCC = ("s_cmov", "s_csel", "s_addc", "s_subb", "s_add_co_ci", "s_sub_co_ci", "s_cbranch_scc")
 _SCALAR_UPDATES = ("s_addk", "s_mulk", "s_fmac", "s_cmov", "s_bitset", "s_subvector")
-_SCALAR_READS_M0 = ("s_movrel", "s_set_gpr_idx", "s_sendmsghalt")
+_SCALAR_READS_M0 = r"s_(movrel|set_gpr_idx_(?!off)|barrier_init|(sendmsg(halt)?|ttracedata)$)"
 
 
 def _scalar_roles(name: str) -> Roles:
@@ -70,8 +70,8 @@ def _scalar_roles(name: str) -> Roles:
         writes |= 0 if name.startswith("s_cbranch") else EXEC
     if name.startswith("s_cbranch_vcc"):
         reads |= VCC
-    if name.startswith(_SCALAR_READS_M0) or name in ("s_sendmsg", "s_ttracedata"):
-        reads |= M0
+    if re.match(_SCALAR_READS_M0, name):
+        reads |= M0 | (EXEC if name.startswith("s_sendmsg") else 0)
     if name.startswith("s_set_gpr_idx") and not name.endswith("_off"):
         writes |= M0
     results = 0 if re.match(_SCALAR_WITHOUT_RESULT, name) else 1
@@ -97,7 +97,8 @@ def _vector_roles(name: str) -> Roles:
         return Roles(2, False, EXEC, 0, 4)
     if "cndmask" in name:
         return Roles(1, False, EXEC, 0, 4)
-    reads = EXEC | (VCC if name.startswith("v_div_fmas") else 0)
+    reads = 0 if name.startswith(("v_readlane", "v_writelane")) else EXEC
+    reads |= VCC if name.startswith("v_div_fmas") else 0
     reads |= M0 if name.startswith(("v_interp", "v_movrel")) else 0
     results = 2 if name.startswith(_TWO_RESULTS) else 0 if "_ld_scale" in name else 1
     return Roles(results, bool(re.match(_VECTOR_UPDATES, name)), reads)

@@ -128,11 +128,7 @@ class _Skip:
 def _conflict(other: Instruction, before: list[Instruction], copies: list[Instruction]) -> str:
     """Why the copies cannot move, for one instruction of the code that they would leave."""
     name = other.opcode.name
-    if (
-        other.opcode.unit == Unit.TENSOR
-        or other.hides_code
-        or misbehaves_without_lanes(other.opcode)
-    ):
+    if other.hides_code or misbehaves_without_lanes(other.opcode):
         return f"`{name}` misbehaves with EXEC empty"
     if any(issue.queue.counter in (other.wait or ()) for copy in copies for issue in copy.issues):
         return "the block waits on that counter"

@@ -1,0 +1,112 @@
+"""A wave that tries every branch, and finishes its operations in every legal order.
+
+It shares nothing with the engine: it knows a handful of instructions, by their text.
+"""
+
+import re
+from typing import NamedTuple
+
+
+class Machine(NamedTuple):
+    counters: dict
+    """For each kind of operation, the counter that it raises."""
+    loads_write_in_order: bool
+    flat_keeps_order: bool
+
+
+_OLD = {"load": "vmcnt", "store": "vmcnt", "lds": "lgkmcnt", "scalar": "lgkmcnt"}
+_SPLIT = {"load": "loadcnt", "store": "storecnt", "lds": "dscnt", "scalar": "kmcnt"}
+MACHINES = {
+    "gfx900": Machine(_OLD, True, False),
+    "gfx1030": Machine({**_OLD, "store": "vscnt"}, True, True),
+    "gfx1200": Machine(_SPLIT, False, True),
+}
+_KINDS = {
+    "global_load": ["load"],
+    "global_store": ["store"],
+    "ds_": ["lds"],
+    "s_load": ["scalar"],
+    "flat_load": ["load", "lds"],
+}
+
+
+class Operation(NamedTuple):
+    line: int
+    counter: str
+    queue: str | None
+    """It cannot finish before an older one of its queue."""
+    result: str | None
+    writer: str | None
+    """Two of the same writer fill a register in order."""
+
+
+class Run(NamedTuple):
+    hazards: set
+    """Lines that may touch a register too early."""
+    stalls: set
+    """Waits that may have to stall."""
+
+
+def counts_in(line):
+    if pair := re.fullmatch(r"s_wait_(\w+cnt)_dscnt (\w+)", line):
+        return {pair[1]: int(pair[2], 0) >> 8, "dscnt": int(pair[2], 0) & 63}
+    if single := re.fullmatch(r"s_wait(?:cnt)?_(\w+cnt) (?:null, )?(\w+)", line):
+        return {single[1]: int(single[2], 0)}
+    return {name: int(count) for name, count in re.findall(r"(\w+cnt)\((\d+)\)", line)}
+
+
+def _operations(machine, number, line):
+    kinds = next((kinds for name, kinds in _KINDS.items() if line.startswith(name)), [])
+    result = line.split()[1].rstrip(",") if re.match(r"\w+_(load|read)", line) else None
+    is_flat = len(kinds) > 1
+    for kind in kinds:
+        is_unordered = kind == "scalar" or (is_flat and not machine.flat_keeps_order)
+        writes_in_order = kind == "lds" or (kind == "load" and machine.loads_write_in_order)
+        counter = machine.counters[kind]
+        writer = kind if writes_in_order and not is_flat else None
+        yield Operation(number, counter, None if is_unordered else counter, result, writer)
+
+
+def _clashes(line, issued, pending):
+    first, *sources = re.findall(r"\b[vs]\d+\b", line) or [None]
+    if pending.result is None or pending.result not in (first, *sources):
+        return False
+    overwrites_in_order = pending.writer and issued and issued[0].writer == pending.writer
+    return pending.result in sources or not (overwrites_in_order and issued[0].result)
+
+
+def _after_one_finishes(flying):
+    for index, operation in enumerate(flying):
+        if operation.queue is None or all(o.queue != operation.queue for o in flying[:index]):
+            yield flying[:index] + flying[index + 1 :]
+
+
+def simulate(cpu, lines):
+    machine, run = MACHINES[cpu], Run(set(), set())
+    labels = {line[:-1]: number for number, line in enumerate(lines) if line.endswith(":")}
+    issuing = [tuple(_operations(machine, *numbered)) for numbered in enumerate(lines)]
+    waits = [counts_in(line) for line in lines]
+
+    def steps(number, flying):
+        yield from ((number, left) for left in _after_one_finishes(flying))
+        line, counters = lines[number], [operation.counter for operation in flying]
+        if any(counters.count(counter) > count for counter, count in waits[number].items()):
+            run.stalls.add(number)
+            return
+        if any(_clashes(line, issuing[number], pending) for pending in flying):
+            run.hazards.add(number)
+        # The shortest way to a hazard issues no line twice, and this keeps loops finite.
+        if line == "s_endpgm" or any(operation.line == number for operation in flying):
+            return
+        if "branch" in line:
+            yield labels[line.split()[1]], flying
+        if not line.startswith("s_branch"):
+            yield number + 1, flying + issuing[number]
+
+    seen, work = set(), [(0, ())]
+    while work:
+        state = work.pop()
+        if state not in seen:
+            seen.add(state)
+            work += steps(*state)
+    return run
