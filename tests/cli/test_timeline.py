@@ -116,3 +116,9 @@ def test_the_page_follows_and_moves_an_editors_cursor(tmp_path):
         for scheme, paper in (("light", "rgb(255, 255, 255)"), ("dark", "rgb(22, 24, 29)")):
             page.emulate_media(color_scheme=scheme)
             assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
+
+
+def test_the_page_never_replaces_another_source_file():
+    first, second = write("a.s", GOOD), write("b.s", GOOD)
+    assert waitlens("explain", "--html", first, second).status == 2
+    assert first.read_text() == GOOD

@@ -109,9 +109,23 @@ def _analysis_flags(parser: ArgumentParser) -> None:
     add("--mattr", "-mattr", action="append", metavar="FEATURES", help="such as +xnack,-cumode")
     add = parser.add_argument_group("assembly").add_argument
     add("-I", dest="include_dirs", action="append", metavar="DIR", help="look here for includes")
-    add("--defsym", dest="symbols", type=_symbol, action="append", metavar="NAME=VALUE")
+    add(
+        "--defsym",
+        dest="symbols",
+        type=_symbol,
+        action="append",
+        metavar="NAME=VALUE",
+        help="as in llvm-mc",
+    )
     add = parser.add_argument_group("MIR").add_argument
-    add("--run-pass", "-run-pass", type=_names, action="extend", metavar="PASS[,PASS]")
+    add(
+        "--run-pass",
+        "-run-pass",
+        type=_names,
+        action="extend",
+        metavar="PASS[,PASS]",
+        help="as in llc",
+    )
     add("-O", dest="opt_level", type=int, choices=range(4), help="as in llc")
     add("--llvm", choices=("22", "main"), help="whose rules; by default the file's spelling tells")
 

@@ -14,7 +14,7 @@ class UnreadError(Exception):
 
 
 def listing_of(content: bytes, host: Host, mcpu: str | None) -> str:
-    """Its lines are numbered as in `llvm-objdump -d`. It is empty for another architecture."""
+    """Its lines are numbered as in llvm-objdump's. It is empty for another architecture."""
     if not content.startswith(b"\x7fELF"):
         raise UnreadError(
             "This is a bundle of code objects. Unpack it with `clang-offload-bundler --unbundle`."
@@ -23,7 +23,8 @@ def listing_of(content: bytes, host: Host, mcpu: str | None) -> str:
     if "EM_AMDGPU" not in header:
         return ""
     processor = mcpu or _processor_in(header)
-    flags = ["-d", f"--mcpu={processor.partition(':')[0]}"]
+    # Of two labels at one address it would print only one, and a branch may name the other.
+    flags = ["-d", "--show-all-symbols", f"--mcpu={processor.partition(':')[0]}"]
     features = []
     # The encoding does not tell the size of a wave, on which the width of a carry depends.
     if re.search(r"\.wavefront_size: +64", header):

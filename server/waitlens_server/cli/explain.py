@@ -11,6 +11,7 @@ from waitlens_engine.targets import Target
 from waitlens_engine.view import Analysis, InFlight, Pending, Step
 from waitlens_server.cli.document import Document
 from waitlens_server.cli.terminal import CLEAN, CommandError, Palette, printable
+from waitlens_server.host import ASSEMBLY_SUFFIXES
 from waitlens_server.rules import UNCHECKED
 from waitlens_server.timeline.model import Timeline, timeline_of
 from waitlens_server.timeline.text import rows_of
@@ -52,11 +53,17 @@ def _write_page(timeline: Timeline, destination: str) -> None:
 
     if destination == "-":
         sys.stdout.write(page_of(timeline))
-    elif os.path.realpath(destination) == os.path.realpath(timeline.path):
-        raise CommandError(f"{destination}: the page would overwrite its own source")
+    elif _is_source(destination, timeline):
+        raise CommandError(f"{destination}: the page would overwrite a source file")
     else:
         with open(destination, "w", encoding="utf-8") as file:
             file.write(page_of(timeline))
+
+
+def _is_source(path: str, timeline: Timeline) -> bool:
+    """`explain --html *.s` must not take the first of two files for the page."""
+    is_named_so = path.lower().endswith((*ASSEMBLY_SUFFIXES, ".mir")) and os.path.exists(path)
+    return is_named_so or os.path.realpath(path) == os.path.realpath(timeline.path)
 
 
 def _at_line(analysis: Analysis, path: str, line: int, paint: Palette) -> Iterator[str]:

@@ -105,7 +105,9 @@ def _totals(reports: Sequence[Report]) -> str:
     checked = [report for report in reports if not report.failure and not report.is_foreign]
     shown = [each for report in checked for each in report.findings if is_shown(each, report)]
     found = _by_severity(shown) or "no errors or warnings"
-    sentence = f"Checked {counted(len(checked), 'file')}: {found}."
+    sentence = (
+        f"Checked {counted(len(checked), 'file')}: {found}." if checked else "Checked nothing."
+    )
     if foreign := sum(report.is_foreign for report in reports):
         sentence += f" Skipped {counted(foreign, 'file')} with no AMDGPU code."
     if failed := sum(bool(report.failure) for report in reports):
