@@ -63,7 +63,7 @@ async def test_a_client_without_versioned_edits_gets_plain_ones(tmp_path):
     async with Client({}) as client:
         buffer = client.open(tmp_path / "k.s", KERNEL)
         (edit,) = (await buffer.actions("v_add", only=QUICK_FIX))[0]["edit"]["changes"][buffer.uri]
-        assert edit["newText"] == "  s_waitcnt vmcnt(0)\n"
+        assert edit["newText"] == "s_waitcnt vmcnt(0)"
 
 
 async def test_in_mir_one_wait_is_applied(mir):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from lsprotocol import types
 
 from waitlens_engine.findings import Finding
-from waitlens_engine.source import Edit, Span
+from waitlens_engine.source import Edit, Span, indentation
 from waitlens_server.lsp.checker import Checker, Snapshot
 from waitlens_server.lsp.configuration import Client
 from waitlens_server.lsp.files import Document, Source
@@ -87,7 +87,12 @@ class DocumentView:
         line_end = text.ends[min(edit.first, last)] or text.ends[last - 1] or "\n"
         new = "".join(line + line_end for line in edit.lines)
         start, end = (edit.first, 0), (edit.stop, 0)
-        if edit.stop > last:
+        if len(edit.lines) == edit.stop - edit.first == 1:
+            # Leaving the indentation and the line end alone keeps cursors and hints in place.
+            old = text.lines[edit.first]
+            kept = len(os.path.commonprefix([indentation(old), edit.lines[0]]))
+            start, end, new = (edit.first, kept), (edit.first, len(old)), edit.lines[0][kept:]
+        elif edit.stop > last:
             # No line end follows the last line, so the edit takes the one before it.
             end = (last, len(text.lines[last]))
             if edit.first > 0:

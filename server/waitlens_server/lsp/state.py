@@ -40,6 +40,11 @@ class Server(LanguageServer):
         watched = editor_id if editor_id and _is_running(editor_id) else None
         self._watching = self._watching or asyncio.create_task(self._watch(watched))
 
+    def free_closed_files(self) -> None:
+        if self.has_garbage:
+            self.has_garbage = False
+            gc.collect()
+
     def show_error(self, message: str) -> None:
         self.window_show_message(
             types.ShowMessageParams(types.MessageType.Error, f"waitlens: {message}")
@@ -59,9 +64,7 @@ class Server(LanguageServer):
                 # Something else holds our input open, and a thread is blocked reading it.
                 os._exit(1)
             self.reporter.refresh_all()
-            if self.has_garbage:
-                self.has_garbage = False
-                gc.collect()
+            self.free_closed_files()
 
 
 def _is_running(process_id: int) -> bool:

@@ -57,6 +57,10 @@ local function draw(timeline)
       text = text .. piece[1]
     end
     lines[number] = text
+    -- The names of the lanes stay in sight as the rows scroll.
+    if row.pieces[1] and row.pieces[1][2] == 'bold' then
+      vim.wo[timeline.window][0].winbar = '%#WaitlensHeading#' .. text:gsub('%%', '%%%%') .. '%<'
+    end
   end
   scratch.fill(timeline.buffer, lines)
   vim.api.nvim_buf_clear_namespace(timeline.buffer, NAMESPACE, 0, -1)
