@@ -2,8 +2,12 @@
 
 import pytest
 
-from hardware.checking import analyse, check, findings
+from hardware.checking import PATH, analyse, check, findings
+from tools import needs
 from waitlens_engine.hardware import solver
+from waitlens_engine.options import Options
+from waitlens_engine.session import Session
+from waitlens_server.host import FileHost
 
 LOAD = "global_load_dword v1, v[8:9], off"
 
@@ -207,3 +211,13 @@ def test_a_crash_costs_one_function(monkeypatch):
         s_endpgm
     """,
     )
+
+
+@needs("llvm-mc-22")
+def test_calls_made_by_hand_return_to_their_own_place():
+    call = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, 12\ns_addc_u32 s5, s5, 0\ns_branch routine"
+    use = "v_mov_b32 v2, v1"
+    lines = [*call.split("\n"), use, LOAD, *call.split("\n"), use, "s_endpgm"]
+    lines += ["routine:", "s_setpc_b64 s[4:5]"]
+    found = Session(PATH, FileHost(), "asm").analyze(lines, Options(mcpu="gfx942")).findings
+    assert [(each.span.line, each.code) for each in found] == [(10, "missing-wait")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hardware.checking import check, findings
+from hardware.checking import analyse, check, findings
 from waitlens_engine.targets import processor_names, target_named
 
 
@@ -198,7 +198,7 @@ def test_the_other_half_of_a_register_is_free_to_a_store_but_not_to_the_alu():
         ds_load_u16_d16_hi v1, v0
         ds_store_b16 v0, v1
         v_mov_b16 v2.l, v1.l
-        ;               ^^^^ missing-wait: dscnt(0)
+        ;               ^^^^ missing-wait: dscnt(1)
     """,
     )
 
@@ -411,3 +411,33 @@ def test_the_iterations_of_one_line_are_one_finding():
 
 def test_a_comment_silences_its_line():
     check("gfx942", "ds_read_b32 v1, v0\nv_mov_b32 v2, v1 ; waitlens: ignore[missing-wait]")
+
+
+@pytest.mark.parametrize(
+    ("prologue", "codes"),
+    [
+        ("s_nop 0", []),
+        ("s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1", ["missing-wait"]),
+        ("s_setreg_imm32_b32 1601, 1", ["missing-wait"]),
+        ("s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 0, 4), 1", []),
+    ],
+)
+def test_a_kernel_needs_xcnt_once_it_turns_replay_on(prologue, codes):
+    text = f"""
+        k:
+        {prologue}
+        global_store_b32 v[0:1], v2, off
+        v_mov_b32 v2, 0
+        s_wait_xcnt 0x0
+        s_endpgm
+        .amdhsa_kernel k
+        .end_amdhsa_kernel
+    """
+    found = [each.code for each in analyse("gfx1250", text).findings if each.span.line < 4]
+    assert found == codes
+
+
+def test_the_old_wait_drains_everything_on_gfx12():
+    check(
+        "gfx1200", "s_load_b32 s4, s[0:1], 0\ns_waitcnt vmcnt(3)\ns_mov_b32 s5, s4", needless=True
+    )

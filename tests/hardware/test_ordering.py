@@ -37,6 +37,13 @@ def test_a_barrier_matters_only_if_lds_is_read_before_the_next(between, lines):
     assert [found.span.line for found in findings("gfx942", text, "lds-race")] == lines
 
 
+@pytest.mark.parametrize(("offset", "severity"), [(16, "warning"), (8192, "hint")])
+def test_a_write_that_seems_meant_for_the_next_barrier_is_a_hint(offset, severity):
+    read = f"ds_read_b32 v2, v3 offset:{offset}"
+    text = f"ds_write_b32 v0, v1\ns_barrier\n{read}\ns_waitcnt lgkmcnt(1)\ns_barrier"
+    assert [found.severity for found in findings("gfx942", text, "lds-race")] == [severity]
+
+
 def test_buffers_are_told_apart_through_m0_and_offsets():
     check(
         "gfx942",

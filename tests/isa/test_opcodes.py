@@ -9,7 +9,8 @@ from tools import needs
 from waitlens_engine import registers
 from waitlens_engine.asm.reader import Reader
 from waitlens_engine.counters import Event
-from waitlens_engine.hardware.lowering import Lowering, Mode
+from waitlens_engine.hardware.lowering import Lowering
+from waitlens_engine.hardware.modes import Mode
 from waitlens_engine.isa import mnemonics
 from waitlens_engine.isa.opcodes import COPIES, Access, Transfer, Unit, classify
 from waitlens_engine.options import Host, Options

@@ -10,7 +10,8 @@ from operator import or_
 from waitlens_engine.asm.program import DATA, Passage, Program, Statement
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware.instruction import Instruction
-from waitlens_engine.hardware.lowering import Lowering, Mode
+from waitlens_engine.hardware.lowering import Lowering
+from waitlens_engine.hardware.modes import Mode
 from waitlens_engine.isa.opcodes import COPIES, Transfer, Unit, classify
 from waitlens_engine.memo import Memo
 

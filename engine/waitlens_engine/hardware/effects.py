@@ -10,6 +10,7 @@ import re
 from waitlens_engine import registers
 from waitlens_engine.counters import Counter, Event, Wait, strictest
 from waitlens_engine.hardware.instruction import Instruction, Issue
+from waitlens_engine.hardware.modes import Mode
 from waitlens_engine.hardware.queues import Queue, queues_of
 from waitlens_engine.isa import events, operands
 from waitlens_engine.isa.opcodes import (
@@ -27,12 +28,13 @@ from waitlens_engine.targets import Target
 FLAT_IS_GLOBAL = "flat-is-global"
 """A feature of our own, by which an author vouches that no FLAT address is in LDS."""
 
-_SIGNALS = ("s_barrier", "s_sendmsg", "s_get_barrier_state", "s_wait_idle")
+_SIGNALS = ("s_barrier", "s_sendmsg", "s_get_barrier_state")
 _DRAINING_XCNT = (
     *("s_barrier_signal", "s_barrier_wait", "s_sendmsg", "s_trap"),
     *("s_setreg", "s_getreg", "s_set_vgpr_msb"),
 )
 _COUNTED_CACHE_OPERATIONS = ("global_", "buffer_inv", "buffer_wbl2")
+_UNTRANSLATED = CACHE_OPERATIONS | {Access.PREFETCH, Access.NONE}
 _COHERENT = ("glc", "dlc", "sc0", "sc1", "scc")
 _EXPORT_TARGETS = {"pos": 12, "param": 32}
 
@@ -53,9 +55,14 @@ class Effects:
         if opcode.unit == Unit.VECTOR_ALU:
             return self._waits_for_parameters(opcode)
         is_alu = opcode.unit == Unit.SCALAR_ALU
-        return not is_alu or opcode.name.startswith(_SIGNALS) or self._drains_xcnt(opcode)
+        is_signal = opcode.name.startswith(_SIGNALS) or self.waits_for_all(opcode)
+        return not is_alu or is_signal or self._drains_xcnt(opcode)
 
-    def add_to(self, instruction: Instruction, is_expert: bool) -> None:
+    def waits_for_all(self, opcode: Opcode) -> bool:
+        is_obsolete = opcode.name == "s_waitcnt" and self._target.generation >= 12
+        return is_obsolete or opcode.name == "s_wait_idle"
+
+    def add_to(self, instruction: Instruction, mode: Mode) -> None:
         opcode = instruction.opcode
         instruction.is_plain = False
         if opcode.unit in VECTOR_MEMORY:
@@ -67,7 +74,7 @@ class Effects:
         elif opcode.unit == Unit.SCALAR_ALU:
             self._scalar(instruction)
         elif opcode.unit == Unit.VECTOR_ALU:
-            self._vector_alu(instruction, is_expert)
+            self._vector_alu(instruction, mode.is_expert)
         elif opcode.unit == Unit.EXPORT:
             self._export(instruction)
         elif opcode.unit == Unit.PARAMETER:
@@ -75,7 +82,9 @@ class Effects:
         elif opcode.event == Event.TENSOR_COPY:
             self._note_access(instruction, opcode.access)
             self._issue(instruction, Event.TENSOR_COPY)
-        if is_expert and (event := events.source_event(opcode)):
+        if self._has_xcnt and _is_translated(opcode):
+            self._translate(instruction, mode.replays)
+        if mode.is_expert and (event := events.source_event(opcode)):
             self._hold_sources(instruction, event, instruction.reads & VECTOR)
 
     def _vector_memory(self, instruction: Instruction) -> None:
@@ -99,8 +108,6 @@ class Effects:
         if self._target.has("late-store-data") and opcode.access in (Access.STORE, Access.ATOMIC):
             data = given[0].registers if given else 0
             self._hold_sources(instruction, Event.STORE_DATA, data)
-        if self._has_xcnt and not opcode.is_async and opcode.access not in CACHE_OPERATIONS:
-            self._translate(instruction, Event.VECTOR_TRANSLATION, Event.SCALAR_TRANSLATION)
         self._widen_write(instruction)
 
     def _writes_in_order(self, opcode: Opcode) -> bool:
@@ -137,14 +144,12 @@ class Effects:
         self._issue(instruction, Event.SCALAR_MEMORY, instruction.writes)
         if instruction.access == Access.NONE:
             instruction.issues[0].orders = True  # a clock: the wait is part of the measurement
-        if self._has_xcnt:
-            self._translate(instruction, Event.SCALAR_TRANSLATION, Event.VECTOR_TRANSLATION)
 
     def _scalar(self, instruction: Instruction) -> None:
         opcode = instruction.opcode
         if self._drains_xcnt(opcode):
             self._imply(instruction, {Counter.X: 0})
-        if opcode.name == "s_wait_idle":
+        if self.waits_for_all(opcode):
             self._imply(instruction, dict.fromkeys(self._target.largest, 0))
         if opcode.name == "s_barrier_wait":
             instruction.drains = self._queues.of_event[Event.SCC_WRITE]
@@ -234,12 +239,16 @@ class Effects:
                     issue.guards |= held
             instruction.issues += (hold,)
 
-    def _translate(self, instruction: Instruction, event: Event, other_kind: Event) -> None:
+    def _translate(self, instruction: Instruction, replays: bool) -> None:
         """It may be replayed until its address is translated, so it holds all its sources."""
+        event, other_kind = Event.VECTOR_TRANSLATION, Event.SCALAR_TRANSLATION
+        if instruction.opcode.unit == Unit.SCALAR_MEMORY:
+            event, other_kind = other_kind, event
         instruction.drains = self._queues.of_event[other_kind]
         if event == Event.VECTOR_TRANSLATION:
             instruction.spares = Counter.X
-        self._hold_sources(instruction, event, instruction.reads)
+        self._hold_sources(instruction, event, instruction.reads if replays else 0)
+        instruction.issues[-1].orders = not replays
 
     def _widen_write(self, instruction: Instruction) -> None:
         """Here a 16-bit load can disturb the other half, though readers need only its own."""
@@ -258,6 +267,11 @@ class Effects:
 
     def _waits_for_parameters(self, opcode: Opcode) -> bool:
         return self._target.generation >= 11 and opcode.name.startswith("v_interp_")
+
+
+def _is_translated(opcode: Opcode) -> bool:
+    is_uncounted = opcode.is_async or opcode.access in _UNTRANSLATED
+    return opcode.unit == Unit.SCALAR_MEMORY or (opcode.unit in VECTOR_MEMORY and not is_uncounted)
 
 
 def _scope(instruction: Instruction) -> str:

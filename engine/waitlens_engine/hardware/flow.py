@@ -16,7 +16,8 @@ from waitlens_engine.asm.program import DATA, Passage, Statement
 from waitlens_engine.hardware import pointers
 from waitlens_engine.hardware.blocks import Block, Code, Layout, branch_distance
 from waitlens_engine.hardware.instruction import Instruction
-from waitlens_engine.hardware.lowering import Lowering, Mode
+from waitlens_engine.hardware.lowering import Lowering
+from waitlens_engine.hardware.modes import Mode
 from waitlens_engine.hardware.pointers import After, Counted, Labelled, Pointers, Value
 from waitlens_engine.isa.opcodes import Transfer
 
@@ -67,6 +68,8 @@ class Flow:
         """Statements that are reached by counting bytes from an `s_getpc`."""
         self.uncut: list[tuple[Passage, Statement]] = []
         """Those of them that do not yet begin a block."""
+        self.confused: set[Statement] = set()
+        """Each `s_getpc` that feeds a jump with several targets: a call made by hand."""
         self.starts_empty = is_declared_kernel
 
     @cached_property
@@ -143,8 +146,10 @@ class Explorer:
         fence: set[Block],
         name: str,
         may_be_jumped_into: bool,
+        told_apart: frozenset[Statement],
     ) -> None:
-        """It does not enter the blocks in `fence`."""
+        """It stays out of `fence`. Each `s_getpc` in `told_apart` counts as a caller."""
+        self._told_apart = told_apart
         self._may_be_jumped_into = may_be_jumped_into
         self._met_fence = False
         self._layout = layout
@@ -152,7 +157,7 @@ class Explorer:
         self._tracer = tracer
         self._fence = fence
         self._flow = Flow(name, layout.program.functions.get(name, False))
-        self._nodes: dict[tuple[Code, tuple[Block, ...]], Node] = {}
+        self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
         self._caller_count: dict[Code, int] = {}
         self._tables: dict[tuple[frozenset[Value], Mode, int], list[Block | None]] = {}
         self._work: list[tuple[int, int]] = []
@@ -160,7 +165,7 @@ class Explorer:
 
     def explore(self, entry: Block, checkpoint: Callable[[], None]) -> Flow:
         flow = self._flow
-        self._node(entry, Mode(), (), pointers.NO_POINTERS)
+        self._node(entry, Mode(replays=not flow.starts_empty), (), pointers.NO_POINTERS)
         while self._work:
             checkpoint()
             node = flow.nodes[heappop(self._work)[1]]
@@ -175,13 +180,15 @@ class Explorer:
 
     def _node(self, block: Block, mode: Mode, callers: tuple[Block, ...], held: Pointers) -> Node:
         code = block.code(self._lowering, mode)
-        node = self._nodes.get((code, callers))
-        if node is None and callers:
+        origins = self._told_apart and self._told_apart & pointers.origins_in(held)
+        key = code, callers, origins
+        if (callers or origins) and key not in self._nodes:
             self._caller_count[code] = self._caller_count.get(code, 0) + 1
             if self._caller_count[code] > MOST_CALLERS or len(callers) > DEEPEST_CALL:
-                return self._node(block, mode, (), held)
+                key = code, (), frozenset()
+        node = self._nodes.get(key)
         if node is None:
-            node = self._nodes[code, callers] = Node(len(self._flow.nodes), code, callers, held)
+            node = self._nodes[key] = Node(len(self._flow.nodes), code, key[1], held)
             self._flow.nodes.append(node)
         elif (
             held is node.pointers or (both := pointers.merged(node.pointers, held)) == node.pointers
@@ -264,6 +271,7 @@ class Explorer:
                     _UNCOUNTED if isinstance(value, Counted) else _UNKNOWN_ADDRESS
                 )
         if len(node.successors) > 1:
+            self._flow.confused.update(v.origin for v in values if isinstance(v, Counted))
             node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
 
     def _call(self, node: Node, held: Pointers) -> None:

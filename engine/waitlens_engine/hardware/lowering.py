@@ -7,21 +7,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from waitlens_engine import registers, waits
-from waitlens_engine.asm.program import DATA, GAP, Operand, Passage, Statement
+from waitlens_engine.asm.program import DATA, GAP, Passage, Statement
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware.effects import Effects
 from waitlens_engine.hardware.instruction import Field, Instruction
+from waitlens_engine.hardware.modes import Mode, mode_after
 from waitlens_engine.isa import mnemonics, operands
 from waitlens_engine.isa.opcodes import Access, Opcode, Transfer, Unit, classify
 from waitlens_engine.targets import Target
-
-
-class Mode(NamedTuple):
-    """Settings of the wave that change what later instructions mean."""
-
-    banks: int = 0
-    """The immediate of the last `s_set_vgpr_msb`."""
-    is_expert: bool = False
 
 
 class _Recipe(NamedTuple):
@@ -35,7 +28,6 @@ class _Recipe(NamedTuple):
     fault: tuple[str, str] | None
 
 
-_SCHEDULING_MODE_REGISTER = 26  # HW_REG_WAVE_SCHED_MODE
 _INDEXED = ("s_set_gpr_idx_on", "s_movrel", "v_movrel", "v_swaprel")
 _TYPED = r".*_(b|f|i|u|bf|fp|iu)\d+(_[a-z0-9]+)?$"
 _WITHOUT_OPERANDS = ("v_nop", "v_clrexcp", "v_illegal", "v_pipeflush")
@@ -63,8 +55,8 @@ class Lowering:
                 instruction = self._faulty(passage, statement, recipe, mode)
             if recipe.has_effects or mode.is_expert:
                 if not instruction.fault:
-                    self._effects.add_to(instruction, mode.is_expert)
-                mode = _mode_after(statement, mode)
+                    self._effects.add_to(instruction, mode)
+                mode = mode_after(statement, mode)
             instructions.append(instruction)
         return instructions, mode
 
@@ -73,7 +65,7 @@ class Lowering:
         is_alu = opcode.unit in (Unit.SCALAR_ALU, Unit.VECTOR_ALU)
         roles = operands.alu_roles(mnemonic) if is_alu else operands.Roles(0)
         roles = self._narrowed(roles)
-        is_wait = mnemonic in waits.WAIT_INSTRUCTIONS
+        is_wait = mnemonic in waits.WAIT_INSTRUCTIONS and not self._effects.waits_for_all(opcode)
         recipe = _Recipe(
             opcode,
             self._wait if is_wait else self._alu if is_alu else self._memory,
@@ -227,20 +219,3 @@ def _begins_a_mnemonic(text: str, within_a_word: bool = False) -> bool:
         known.startswith(text) and not (within_a_word and known.startswith(f"{text}_"))
         for known in mnemonics.mnemonics_of(None)
     )
-
-
-def _mode_after(statement: Statement, mode: Mode) -> Mode:
-    given = statement.operands
-    if statement.mnemonic == "s_set_vgpr_msb" and given:
-        return mode._replace(banks=(given[0].value or 0) & 0xFF)
-    if statement.mnemonic.startswith("s_setreg") and len(given) == 2 and _is_scheduling(given[0]):
-        return mode._replace(is_expert=given[1].value == 2)
-    return mode
-
-
-def _is_scheduling(register: Operand) -> bool:
-    if not register.arguments:
-        return (register.value or 0) & 0x7FF == _SCHEDULING_MODE_REGISTER
-    name, *place = register.arguments
-    is_named = name == _SCHEDULING_MODE_REGISTER or str(name).upper().endswith("SCHED_MODE")
-    return is_named and (not place or place[0] == 0)

@@ -6,6 +6,7 @@ give that label, whichever way the author corrects for the place of the addition
 
 from __future__ import annotations
 
+from collections import Counter as Tally
 from typing import NamedTuple, TypeAlias
 
 from waitlens_engine.asm.program import Operand, Passage, Statement
@@ -68,18 +69,29 @@ def held_in(pointers: Pointers, pair: int) -> frozenset[Value]:
 
 
 def merged(left: Pointers, right: Pointers) -> Pointers:
-    """Numbers and counted addresses that differ become unknown, so loops settle."""
+    """Numbers that differ become unknown, as do distances from one `s_getpc`, so loops settle."""
     if left == right:
         return left
     common = left & right
     holders = [{holder for holder, _ in side} for side in (left, right)]
     result = set(common)
+    origins = Tally((holder, v.origin) for holder, v in left | right if isinstance(v, Counted))
     for holder, value in left ^ right:
-        result.add((holder, None if isinstance(value, int | Counted) else value))
+        is_moving = isinstance(value, Counted) and origins[holder, value.origin] > 1
+        result.add((holder, None if is_moving or isinstance(value, int) else value))
         if not all(holder in side for side in holders):
             result.add((holder, None))
     useful = {holder for holder, value in result if value is not None}
     return frozenset((holder, value) for holder, value in result | left if holder in useful)
+
+
+def origins_in(pointers: Pointers) -> frozenset[Statement]:
+    """Each `s_getpc` whose own register still holds an address counted from it."""
+    return frozenset(
+        value.origin
+        for holder, value in pointers
+        if isinstance(value, Counted) and holder == lowest(value.origin.operands[0].registers)
+    )
 
 
 def with_return_address(pointers: Pointers, call: Instruction, caller: Block) -> Pointers:

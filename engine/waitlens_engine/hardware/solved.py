@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from waitlens_engine.asm.program import Passage, Statement
@@ -77,7 +77,8 @@ class Solved:
         is_any_lost = False
         for name, block in entries(self.layout, reached):
             is_declared = name in self.program.functions
-            explorer = Explorer(
+            explorer = partial(
+                Explorer,
                 self.layout,
                 engine.lowering,
                 engine.steps.pointers,
@@ -87,7 +88,9 @@ class Solved:
             )
             flow = None
             with self.containing(name, block):
-                flow = explorer.explore(block, self.checkpoint)
+                flow = explorer(told_apart=frozenset()).explore(block, self.checkpoint)
+                if confused := frozenset(flow.confused):
+                    flow = explorer(told_apart=confused).explore(block, self.checkpoint)
             reached.update([node.code.block for node in flow.nodes] if flow else [block])
             if flow:
                 is_any_lost |= bool(flow.lost)

@@ -1,0 +1,45 @@
+"""Settings of the wave that change what later instructions mean."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from waitlens_engine.asm.program import Operand, Statement
+
+# Hardware registers, each by its number and the end of its name.
+_MODE = 1, ("HW_REG_MODE", "WAVE_MODE")
+_SCHEDULING = 26, ("SCHED_MODE",)
+_REPLAY_BIT = 25  # of MODE: see xcnt in docs/hardware.md
+_EXPERT = 2
+
+
+class Mode(NamedTuple):
+    banks: int = 0
+    """The immediate of the last `s_set_vgpr_msb`."""
+    is_expert: bool = False
+    replays: bool = True
+    """Later instructions may run while an access can still be replayed. Not at a kernel's start."""
+
+
+def mode_after(statement: Statement, mode: Mode) -> Mode:
+    given = statement.operands
+    if statement.mnemonic == "s_set_vgpr_msb" and given:
+        return mode._replace(banks=(given[0].value or 0) & 0xFF)
+    if statement.mnemonic.startswith("s_setreg") and len(given) == 2:
+        if 0 in _bits_of(given[0], *_SCHEDULING):
+            return mode._replace(is_expert=given[1].value == _EXPERT)
+        if _REPLAY_BIT in _bits_of(given[0], *_MODE):
+            return mode._replace(replays=True)
+    return mode
+
+
+def _bits_of(operand: Operand, number: int, names: tuple[str, ...]) -> range:
+    """Those of this hardware register that a `hwreg` operand selects."""
+    packed = operand.value or 0
+    register, *field = operand.arguments or (packed & 63, packed >> 6 & 31, (packed >> 11) + 1)
+    if register != number and not str(register).upper().endswith(names):
+        return range(0)
+    match field:
+        case [int(first), int(count)]:
+            return range(first, first + count)
+    return range(32)
