@@ -75,3 +75,20 @@ def test_a_mistake_in_a_macro_stands_at_the_call_and_points_at_the_body():
     (finding,) = read(".macro m n\n.rept 3\nv_mov_b32 v[\\n], 0\n.endr\n.endm\nm 300").findings
     assert (finding.span.line, finding.related[-1].span.line) == (5, 2)
     assert finding.message.endswith("in `m` (line 2), iteration 1")
+
+
+@pytest.mark.parametrize(
+    "unread",
+    [
+        ".if wide\nbase = 8\n.endif",
+        ".if wide\n.else\n.if 1\n.set base, 8\n.endif\n.endif",
+        ".if wide\nouter\n.endif",
+        ".rept wide\ninner\n.endr",
+    ],
+)
+def test_what_unread_code_may_assign_has_no_value(unread):
+    macros = ".macro inner\nbase = base + 8\n.endm\n.macro outer\ninner\n.endm"
+    uses = "ds_read_b32 v[base], v0\nds_read_b32 v[other], v0"
+    program = read(f"{macros}\nbase = 0\nother = 1\n{unread}\n{uses}")
+    assert problems(program) == [(9, "not-analysed")]
+    assert listing(program) == [GAP, GAP, "ds_read_b32 v1, v0"]

@@ -8,13 +8,14 @@ import os
 import time
 from itertools import count
 from random import Random
+from unittest.mock import patch
 
 import pytest
 
 from asm.programs import Writer, damaged
 from asm.reading import SAMPLES, Files, everything, listing, problems, read, statements
 from tools import needs
-from waitlens_engine.asm import errors
+from waitlens_engine.asm import assembler, errors
 from waitlens_engine.asm.navigation import Navigation
 from waitlens_engine.asm.reader import Reader
 from waitlens_engine.asm.target_choice import choose_targets
@@ -49,12 +50,15 @@ def ask_everything(program, random):
 
 
 def edit_and_compare(seed):
+    """With a fresh reader, and with one that takes no short cut through plain lines."""
     random, editor = Random(seed), Editor()
     original = text = random.choice([Writer(random).program(12)] * 10 + [*SAMPLES.values()])
     for _ in range(15):
         text = original if random.random() < 0.2 else damaged(text, random)
         program = editor.read(text)
         assert everything(program) == everything(read(text)), f"seed {seed}:\n{text!a}"
+        with patch.object(assembler, "read_plain_lines", lambda *_: False):
+            assert everything(program) == everything(read(text)), f"seed {seed}:\n{text!a}"
         assert len(set(program.passages)) == len(program.passages)
         ask_everything(program, random)
 

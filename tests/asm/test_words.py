@@ -126,3 +126,19 @@ def test_radeon_gpu_analyzer_listing():
     """)
     assert (problems(program), program.wave_size, len(listing(program))) == ([], 64, 4)
     assert branch_target(program, 8) == "s_endpgm"
+
+
+@needs_llvm
+@pytest.mark.parametrize(("is_wave32", "mask"), [(1, "s4"), (0, "s[4:5]")])
+def test_words_are_decoded_for_the_declared_wave_size(is_wave32, mask):
+    source = f".long 0xd4c20004, 0x00020300\n.amdhsa_wavefront_size32 {is_wave32}"
+    texts = expanded(source, cpu="gfx1030", host=Files(with_tools=True))
+    assert texts == [f"v_cmp_eq_u32_e64 {mask}, v0, v1"]
+
+
+@needs_llvm
+@pytest.mark.parametrize("mask", ["vcc", "vcc_lo"])
+def test_instructions_of_either_wave_size_are_measured(mask):
+    source = f"s_branch 1\nv_cmp_eq_u32 {mask}, v0, v1\ns_endpgm"
+    program = read(source, "gfx1030", Files(with_tools=True))
+    assert branch_target(program, 4) == "s_endpgm"

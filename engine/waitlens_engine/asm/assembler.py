@@ -6,18 +6,17 @@ import re
 from collections.abc import Sequence
 
 from waitlens_engine.asm import conditions, errors, expansions, listings, pseudo_ops
-from waitlens_engine.asm.chunks import Chunk, Needs, Usage, starts_chunk
+from waitlens_engine.asm.chunks import Chunk, Needs, Usage, is_natural_start, latest_end
 from waitlens_engine.asm.context import Context, Source
 from waitlens_engine.asm.errors import LimitError, ReadError, UnreadableError
-from waitlens_engine.asm.lexing import HEAD, Cursor, head_of, unquoted
+from waitlens_engine.asm.lexing import HEAD, INSTRUCTION_FAMILIES, JUMPS, Cursor, head_of, unquoted
+from waitlens_engine.asm.plain_lines import read_plain_lines
 from waitlens_engine.asm.program import Address, Operand, Statement
 from waitlens_engine.asm.syntax import shortened
 
-_JUMPS = ("s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_")
-_INSTRUCTION_FAMILIES = (
-    *("s_", "v_", "ds_", "buffer_", "global_", "flat_", "scratch_", "image_"),
-    *("tbuffer_", "lds_", "tensor_", "cluster_", "exp"),
-)
+_LONGEST_STEP = 200
+"""In lines, between two chances to be cancelled."""
+_MOST_COMMAS = 300
 _BEARS_ON_WAITS = re.compile(r"wait|branch|load|store|atomic|pc_|call|endpgm|msg|msb")
 _PREPROCESSOR = r'#(\s*include\s*["<]|\s*(ifn?def\s+\w+|endif)\s*$|(define|undef|if|elif|else)\b)'
 _NEEDS_PREPROCESSOR = (
@@ -30,12 +29,14 @@ class Assembler(Context):
     def read_chunk(self, lines: Sequence[str], start: int) -> Chunk:
         mode, usage, cursor = self.mode, self.usage, Cursor(lines, start)
         chunk = self.start_chunk(cursor)
+        end = latest_end(lines, start)
         while True:
-            self._step(cursor)
+            self._step(cursor, end)
             stop = cursor.position
-            if stop == len(lines) or starts_chunk(lines[stop], stop - start):
+            if stop >= end or is_natural_start(lines[stop]):
                 break
         self.output.flush()
+        self.operands.note_uses()
         self.passages += chunk.passages
         traces = self.symbols.table.take_trace(), self.macros.take_trace()
         chunk.needs = Needs(lines[start : stop + 1], mode, *traces)
@@ -79,13 +80,15 @@ class Assembler(Context):
         outer, self.source, cursor = self.source, source, source.cursor
         try:
             while cursor.position < len(cursor.lines):
-                if cursor.position % 64 == 0:
-                    self.host.checkpoint()
-                self._step(cursor)
+                self.host.checkpoint()
+                self._step(cursor, min(cursor.position + _LONGEST_STEP, len(cursor.lines)))
         finally:
             self.source = outer
 
-    def _step(self, cursor: Cursor) -> None:
+    def _step(self, cursor: Cursor, stop: int) -> None:
+        """Runs one statement, or several plain lines before `stop`."""
+        if read_plain_lines(self, stop):
+            return
         code = ""
         try:
             code = cursor.take()
@@ -116,7 +119,7 @@ class Assembler(Context):
             assert match
             word, rest = match[1], code[match.end() :]
             if self.is_skipping:
-                return conditions.skip(self, word.lower(), rest)
+                return conditions.skip(self, word, rest)
             if len(rest) > errors.LONGEST_LINE and not pseudo_ops.is_ignored(self, word):
                 raise LimitError("a line has more than {} characters", errors.LONGEST_LINE)
             if listings.FILE_HEADER in rest and listings.is_header(code):
@@ -131,7 +134,7 @@ class Assembler(Context):
             self.assign(unquoted(word), rest[1:])
         elif macro := self.macros.get(word):
             expansions.call_macro(self, macro, rest)
-        elif word.lower().startswith(_INSTRUCTION_FAMILIES):
+        elif word.lower().startswith(INSTRUCTION_FAMILIES):
             self._instruction(word, rest)
         elif not word and rest[:1] in ("", "#"):
             if rest and re.match(_PREPROCESSOR, rest):
@@ -150,6 +153,8 @@ class Assembler(Context):
             self._instruction(word, rest)
 
     def _instruction(self, word: str, rest: str) -> None:
+        if rest.count(",") > _MOST_COMMAS:
+            raise ReadError("no instruction has this many operands")
         if "." in rest:
             self.prepare_symbols(rest)
         line, frames = self.site()
@@ -161,7 +166,7 @@ class Assembler(Context):
                 raise ReadError("an instruction must follow `::`")
             dual = Statement(mnemonic.lower(), self.operands.evaluate(operands), line, frames)
         mnemonic = word.lower()
-        found = self._branch_operands(rest) if mnemonic.startswith(_JUMPS) else None
+        found = self._branch_operands(rest) if mnemonic.startswith(JUMPS) else None
         found = found or self.operands.evaluate(rest)
         if found and found[-1].value is None and mnemonic.startswith("s_wait"):
             self._require_count(rest)

@@ -20,13 +20,17 @@ _USUAL_LENGTH = 64
 _GREATEST_LENGTH = 192
 
 
-def starts_chunk(line: str, lines_so_far: int) -> bool:
+def is_natural_start(line: str) -> bool:
+    return _NATURAL_START.match(line) is not None
+
+
+def latest_end(lines: Sequence[str], start: int) -> int:
     """It goes by content, so that the cuts further down stay put when a line is inserted."""
-    if _NATURAL_START.match(line):
-        return True
-    if lines_so_far < _USUAL_LENGTH or "(then repeated" in line:
-        return False
-    return lines_so_far >= _GREATEST_LENGTH or crc32(line.encode("ascii", "replace")) % 16 == 0
+    end, last = start + _USUAL_LENGTH, min(start + _GREATEST_LENGTH, len(lines))
+    while end < last and crc32(lines[end].encode("ascii", "replace")) % 16:
+        end += 1
+    continues = end < len(lines) and "(then repeated" in lines[end]
+    return min(end + continues, len(lines))
 
 
 class Site(NamedTuple):
@@ -114,10 +118,13 @@ class Output:
         """Of the last passage, while instructions can go on in it."""
 
     def add_statement(self, statement: Statement) -> None:
+        self.add_statements([statement])
+
+    def add_statements(self, statements: list[Statement]) -> None:
         if self.statements is None:
             self.statements = []
             self._chunk.passages.append(self._start_passage(self.statements))
-        self.statements.append(statement)
+        self.statements += statements
 
     def add_label(self, label: str, site: Site) -> None:
         self._chunk.labels[label] = site

@@ -14,8 +14,10 @@ _DEEPEST = 1000
 
 def skip(context: Context, word: str, rest: str) -> None:
     """Runs a line of an arm that is not taken, where only this family counts."""
-    if word in DIRECTIVES and not context.mode.has_ended:
-        run(context, word, rest)
+    if word.lower() in DIRECTIVES and not context.mode.has_ended:
+        run(context, word.lower(), rest)
+    elif "unknown" in context.mode.conditions:
+        context.doubt([f"{word} {rest}"])
 
 
 def run(context: Context, word: str, rest: str) -> None:
@@ -30,9 +32,9 @@ def run(context: Context, word: str, rest: str) -> None:
         raise ReadError(f"`{word}` has no `.if`")
     elif word == ".endif":
         conditions = conditions[:-1]
-    elif conditions[-1] != "sought":
+    elif conditions[-1] == "taken":
         conditions = (*conditions[:-1], "over")
-    else:
+    elif conditions[-1] == "sought":
         arm = "taken" if word == ".else" else _decide(context, ".if", rest)
         conditions = (*conditions[:-1], arm)
     context.set_mode(context.mode._replace(conditions=conditions))
@@ -45,7 +47,7 @@ def _decide(context: Context, word: str, rest: str) -> Arm:
         context.give_up_undefined("this condition", error)
     except ReadError as error:
         context.give_up(error)
-    return "over"
+    return "unknown"
 
 
 def _number(context: Context, text: str) -> int:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from waitlens_engine.asm import errors, register_counts
 from waitlens_engine.asm.chunks import Chunk, Output, Problem, Site, Usage
 from waitlens_engine.asm.errors import LimitError, ReadError, UndefinedError
-from waitlens_engine.asm.lexing import Cursor
+from waitlens_engine.asm.lexing import Cursor, assigned_in, head_of
 from waitlens_engine.asm.macros import Macro
 from waitlens_engine.asm.operands import Operands
 from waitlens_engine.asm.program import GAP, Frame, Origin, Passage, Statement
@@ -41,6 +42,13 @@ class Source(NamedTuple):
     """Those of the statement that began this expansion."""
     open_conditions: int = 0
     """How many there were then."""
+
+    def site(self, position: int) -> Site:
+        """Of one of the cursor's lines."""
+        if not self.kind:
+            return Site(self.first + position, ())
+        frame = Frame(self.kind, self.name, self.iteration, self.origin, self.first + position)
+        return Site(self.root_line, (*self.frames, frame))
 
 
 class Context:
@@ -87,12 +95,7 @@ class Context:
 
     def site(self) -> Site:
         """Of the statement being run."""
-        source = self.source
-        line = source.first + source.cursor.line
-        if not source.kind:
-            return Site(line, ())
-        frame = Frame(source.kind, source.name, source.iteration, source.origin, line)
-        return Site(source.root_line, (*source.frames, frame))
+        return self.source.site(self.source.cursor.line)
 
     def spend(self, lines: int) -> None:
         """Counts lines against the limit before they are expanded."""
@@ -138,6 +141,9 @@ class Context:
         except ReadError as error:
             self.report(error)
 
+    def must_prepare(self, text: str) -> bool:
+        return bool(_MENTION_OF_HERE.search(text)) or register_counts.mentions_count(text)
+
     def prepare_symbols(self, text: str) -> None:
         """Brings up to date those that change with every instruction, if the text reads them."""
         if _MENTION_OF_HERE.search(text):
@@ -166,6 +172,18 @@ class Context:
 
     def note_gap(self) -> None:
         self.symbols.table.put(_HAS_GAPS, 1)
+
+    def doubt(self, lines: Sequence[str]) -> None:
+        """These may or may not run, so what they and their macros assign has no known value."""
+        pending, called = list(lines), set()
+        while pending:
+            code = pending.pop()
+            if name := assigned_in(code):
+                self.symbols.make_unknown(name)
+            elif (macro := self.macros.get(head_of(code)[0])) and macro not in called:
+                called.add(macro)
+                self.spend(len(macro.body.lines))
+                pending += macro.body.lines
 
     def emit_gap(self) -> None:
         if self.mode.is_in_code:

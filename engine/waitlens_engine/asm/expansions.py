@@ -76,6 +76,7 @@ def repeat(context: Context, text: str) -> None:
         is_padding = all(head_of(line)[0].lower() in _PADDING for line in body.lines)
         if is_padding and isinstance(error, LayoutError):
             return context.output.align(None)
+        context.doubt(body.lines)
         return context.give_up_undefined("this repeat", error)
     if count < 0:
         raise ReadError(f"a repeat's count cannot be negative, and this one is {count}")

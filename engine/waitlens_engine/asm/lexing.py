@@ -15,6 +15,12 @@ STRING = r'"(?:[^"\\]++|\\.)*+"'
 HEAD = re.compile(rf"\s*([\w.$]+|{STRING}|)\s*")
 """The first word, and the space around it."""
 
+JUMPS = ("s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_")
+INSTRUCTION_FAMILIES = (
+    *("s_", "v_", "ds_", "buffer_", "global_", "flat_", "scratch_", "image_"),
+    *("tbuffer_", "lds_", "tensor_", "cluster_", "exp"),
+)
+
 _COMMENT_OR_QUOTE = re.compile(r"""[;"']|/[/*]""")
 _COMMENT_OR_TEXT = re.compile(rf"{STRING}?|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)")
 
@@ -47,6 +53,14 @@ def head_of(code: str) -> tuple[str, str]:
     match = HEAD.match(code)
     assert match
     return match[1], code[match.end() :]
+
+
+def assigned_in(code: str) -> str:
+    """The name of the symbol that the statement assigns, if any."""
+    word, rest = head_of(code)
+    if word.lower() in (".set", ".equ", ".equiv"):
+        return head_of(rest)[0]
+    return word if rest[:1] == "=" and rest[:2] != "==" else ""
 
 
 def unquoted(text: str) -> str:

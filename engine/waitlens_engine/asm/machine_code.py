@@ -13,10 +13,11 @@ LONGEST_INSTRUCTION = 20
 
 _SEPARATOR = (0xBF800000).to_bytes(4, "little") * 4
 """`s_nop`, enough to finish any instruction that a run of words leaves unfinished."""
-_LISTED = r"^\t(\w[^/\n]*?) *// ([0-9A-F]+):((?: [0-9A-F]{8})+)"
+_LISTED = r"\n\t(\w[^/\n]*+)// ([0-9A-F]++):((?: [0-9A-F]{8})++)"
 _ENCODED = r"^line(\d+):\n.*encoding: \[(.*)\]"
 _HIGH_REGISTER = r" /\*v[\d:[\]]+(\.[lh])?\*/"
 """Shows what `s_set_vgpr_msb` makes of a register. Any other comment marks an invalid operand."""
+_TRIPLE = "-triple=amdgcn-amd-amdhsa"
 _DROPPED_PROCESSORS = {"gfx940": "gfx942", "gfx941": "gfx942"}
 
 
@@ -24,35 +25,39 @@ class ToolError(Exception):
     """The message says what is wrong with the tool, and what would mend it."""
 
 
-def disassemble(host: Host, target: Target, runs: Sequence[bytes]) -> dict[bytes, str]:
+def disassemble(
+    host: Host, target: Target, wave_size: int, runs: Sequence[bytes]
+) -> dict[bytes, str]:
     """The text of each instruction in the runs, by its bytes. Invalid words are left out.
 
     `llvm-mc --disassemble` does not say how many bytes it took, so the words go through an object.
     """
     content = _SEPARATOR.join([*runs, b""])
     words = ",".join(map(str, memoryview(content).cast("I")))
-    code = _run(host, "llvm-mc", [*_flags(target), "-filetype=obj", "-o", "-"], f".long {words}\n")
-    flags = ["-d", "-z", *(f"-{flag}" for flag in _flags(target)[1:]), "-"]
-    listing = _run(host, "llvm-objdump", flags, code).decode(errors="replace")
+    flags = _flags(target, wave_size)
+    code = _run(host, "llvm-mc", [_TRIPLE, *flags, "-filetype=obj", "-o", "-"], f".long {words}\n")
+    listing = _run(host, "llvm-objdump", ["-d", "-z", *flags, "-"], code).decode(errors="replace")
     texts = {}
-    for text, address, listed in re.findall(_LISTED, re.sub(_HIGH_REGISTER, "", listing), re.M):
+    for text, address, listed in re.findall(_LISTED, re.sub(_HIGH_REGISTER, "", listing)):
         start = int(address, 16)
-        texts[content[start : start + 4 * len(listed.split())]] = text
+        texts[content[start : start + 4 * listed.count(" ")]] = text.rstrip()
     return texts
 
 
 def measure(host: Host, target: Target, texts: Sequence[str]) -> dict[str, int]:
     """The size in bytes of each instruction that the assembler accepts."""
     source = "".join(f"line{index}:\n{text}\n" for index, text in enumerate(texts))
-    output = _run(host, "llvm-mc", [*_flags(target), "-show-encoding"], source)
+    # With both wave sizes on, both `vcc` and `vcc_lo` are accepted.
+    flags = [_TRIPLE, *_flags(target, 32, 64), "-show-encoding"]
+    output = _run(host, "llvm-mc", flags, source)
     encodings = re.findall(_ENCODED, output.decode(errors="replace"), re.M)
     return {texts[int(index)]: encoding.count(",") + 1 for index, encoding in encodings}
 
 
-def _flags(target: Target) -> list[str]:
-    wave_size = "wavefrontsize32" if target.has("wavefrontsize32") else "wavefrontsize64"
-    processor = _DROPPED_PROCESSORS.get(target.name, target.name)
-    return ["-triple=amdgcn-amd-amdhsa", f"-mcpu={processor}", f"-mattr=+{wave_size}"]
+def _flags(target: Target, *wave_sizes: int) -> list[str]:
+    sizes = wave_sizes if target.generation >= 10 else (64,)
+    features = ",".join(f"+wavefrontsize{size}" for size in sizes)
+    return [f"--mcpu={_DROPPED_PROCESSORS.get(target.name, target.name)}", f"--mattr={features}"]
 
 
 def _run(host: Host, tool: str, arguments: list[str], given: str | bytes) -> bytes:

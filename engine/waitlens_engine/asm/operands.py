@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from waitlens_engine import registers
 from waitlens_engine.asm.errors import ReadError
@@ -32,8 +32,19 @@ _COUNT = re.compile(r"\w+cnt(_sat)?|depctr_\w+|(inst_)?offset\d?|wait_\w+|dmask"
 """Modifiers that take only a number."""
 _WRAPPERS = ("neg", "abs", "sext", "lit", "lit64")
 
-_Entry = tuple[tuple[Operand, ...], tuple[str, ...]]
-"""A piece's operands, and the symbols that they depend on."""
+
+class _InsideBracketsError(Exception):
+    """A piece cannot be parsed alone, perhaps because its comma stands between brackets."""
+
+
+class _Pieces(dict[str, tuple[Operand, ...]]):
+    """Asks for what it lacks, and leaves it to the one it asks to keep the answer."""
+
+    def __init__(self, learn: Callable[[str], tuple[Operand, ...]]) -> None:
+        self._learn = learn
+
+    def __missing__(self, piece: str) -> tuple[Operand, ...]:
+        return self._learn(piece)
 
 
 class Operands:
@@ -44,59 +55,64 @@ class Operands:
     ) -> None:
         self.symbols = Symbols(initial, self.forget)
         self._parser = parser
-        self._known: dict[str, _Entry] = {}
+        self._known = _Pieces(self._learn)
+        self._look_up = self._known.__getitem__
+        self._needs: dict[str, set[str]] = {}
+        """The symbols that each piece has read."""
         self._dependents: dict[str, list[str]] = {}
+        self._used: set[str] = set()
+        """Pieces whose symbols are not yet noted as consulted."""
         vgprs = 1024 if target.has("1024-addressable-vgprs") else 256
         self._bank_sizes = {"v": vgprs, "s": 106, "a": 256, "ttmp": 16}
 
-    def forget(self, symbol: str) -> None:
-        for piece in self._dependents.pop(symbol, ()):
-            self._known.pop(piece, None)
-
     def evaluate(self, text: str) -> tuple[Operand, ...]:
-        found: tuple[Operand, ...] = ()
-        for piece in text.split(","):
-            entry = self._known.get(piece) or self._learn(piece)
-            if entry is None:
-                return self._evaluate_whole(text)
-            found += entry[0]
-            self.symbols.table.consulted.update(entry[1])
-        return found
+        pieces = text.split(",")
+        self._used.update(pieces)
+        try:
+            return sum(map(self._look_up, pieces), ())
+        except _InsideBracketsError:
+            self._used.add(text)
+            return self._known.get(text) or self._remember(text, self._parser.parse(text))
 
-    def _evaluate_whole(self, text: str) -> tuple[Operand, ...]:
-        """Where a comma stands between brackets."""
-        entry = self._known.get(text) or self._remember(text, self._parser.parse(text))
-        self.symbols.table.consulted.update(entry[1])
-        return entry[0]
+    def note_uses(self) -> None:
+        """Tells the symbol table what the remembered pieces would have asked of it."""
+        needs = map(self._needs.get, self._used)
+        self.symbols.table.consulted.update(*filter(None, needs))
+        self._used.clear()
 
-    def _learn(self, piece: str) -> _Entry | None:
+    def forget(self, symbol: str) -> None:
+        if symbol in self._dependents:
+            self.note_uses()
+            for piece in self._dependents.pop(symbol):
+                self._known.pop(piece, None)
+
+    def _learn(self, piece: str) -> tuple[Operand, ...]:
         stem, _, digits = piece.rstrip().rpartition(":")
         if stem.endswith("offset") and digits.isdecimal() and digits[0] != "0" and len(digits) < 10:
             return self._with_offset(stem + ":0", int(digits))
         parsed = self._parser.try_parse(piece)
-        return None if parsed is None else self._remember(piece, parsed)
+        if parsed is None:
+            raise _InsideBracketsError
+        return self._remember(piece, parsed)
 
-    def _with_offset(self, template: str, offset: int) -> _Entry | None:
+    def _with_offset(self, template: str, offset: int) -> tuple[Operand, ...]:
         """Offsets are what most often makes a piece new, and one number parses like another."""
-        entry = self._known.get(template) or self._learn(template)
-        if entry is None:
-            return None
-        operands, needed = entry
-        name = operands[-1].name
-        return (*operands[:-1], Operand(f"{name}:{offset}", 0, offset, name, (offset,))), needed
+        self._used.add(template)
+        *others, last = self._known[template]
+        return (*others, Operand(f"{last.name}:{offset}", 0, offset, last.name, (offset,)))
 
-    def _remember(self, text: str, parsed: tuple[Parsed, ...]) -> _Entry:
+    def _remember(self, text: str, parsed: tuple[Parsed, ...]) -> tuple[Operand, ...]:
         table = self.symbols.table
         earlier, table.consulted = table.consulted, set()
         try:
-            operands = [self._top_operand(text, part) for part in parsed]
+            operands = tuple([self._top_operand(text, part) for part in parsed])
         finally:
-            needed, table.consulted = tuple(table.consulted), earlier
+            needed, table.consulted = table.consulted, earlier
             earlier.update(needed)
         for symbol in needed:
             self._dependents.setdefault(symbol, []).append(text)
-        entry = self._known[text] = (tuple(operands), needed)
-        return entry
+        self._known[text], self._needs[text] = operands, needed
+        return operands
 
     def _top_operand(self, text: str, part: Parsed) -> Operand:
         tree, start, end = part

@@ -20,7 +20,7 @@ from waitlens_engine.targets import Target
 
 
 class Reader:
-    _words: WordDecoder
+    _words: WordDecoder | None
     _sizes: Sizes
 
     def __init__(self, path: str, host: Host) -> None:
@@ -34,7 +34,7 @@ class Reader:
     def read(self, lines: Sequence[str], options: Options, target: Target) -> Reading:
         if self._settings != (target, options.include_dirs):
             self._settings, self._chunks = (target, options.include_dirs), {}
-            self._words, self._sizes = WordDecoder(self._host, target), Sizes(self._host, target)
+            self._words, self._sizes = None, Sizes(self._host, target)
         if len(lines) > errors.MOST_LINES:
             return self._refuse(lines)
         assembler = Assembler(self._path, self._host, self._parser, options, target)
@@ -83,6 +83,9 @@ class Reader:
             if label in declared and "object" not in declared[label]
         }
         if any(isinstance(passage, Data) for passage in passages):
+            wave_size = reading.wave_size or (64 if target.has("wavefrontsize64") else 32)
+            if self._words is None or self._words.wave_size != wave_size:
+                self._words = WordDecoder(self._host, target, wave_size)
             evaluate = Operands(self._parser, {}, target).evaluate
             passages, failures = self._words.decode(passages, declared, evaluate)
             for passage, reason in failures:

@@ -7,8 +7,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 V = TypeVar("V")
 
-Arm = Literal["taken", "sought", "over"]
-"""Of an open `.if`: this arm is read, a later one may be, or none will be."""
+Arm = Literal["taken", "sought", "over", "unknown"]
+"""Of an open `.if`: this arm is read, a later one may be, none will be, or nobody can say."""
 
 
 class Mode(NamedTuple):

@@ -31,6 +31,8 @@ Definition: TypeAlias = int | Address | Deferred
 
 HERE = "."
 
+_UNKNOWN = Deferred(None)
+
 # Entries of the table that no symbol can be named like.
 _FIRST_VALUE = "first "
 _LABEL_COUNT = "count "
@@ -66,6 +68,10 @@ class Symbols:
         if old is not None and self.table.get(_FIRST_VALUE + name) is None:
             self._put(_FIRST_VALUE + name, old)
         self._put(name, new)
+
+    def make_unknown(self, name: str) -> None:
+        if not isinstance(self.table.get(name), Address):
+            self._put(name, _UNKNOWN)
 
     def define_label(self, name: str) -> str:
         """Returns its name in the program: `1:` and `.` stand for a new label each time."""

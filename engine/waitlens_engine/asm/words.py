@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 from waitlens_engine.asm import machine_code
@@ -15,8 +16,12 @@ from waitlens_engine.options import Host
 from waitlens_engine.targets import Target
 
 Evaluate = Callable[[str], tuple[Operand, ...]]
+_Parts = tuple[str, tuple[Operand, ...], str]
+"""Of an instruction's text: its mnemonic, its operands, and the text of its second half."""
+_Split = Callable[[str], _Parts]
 
 _NEARBY = 4096
+_SIZES = tuple(range(4, LONGEST_INSTRUCTION + 1, 4))
 _ENDS_FLOW = ("s_endpgm", "s_branch", "s_setpc_", "s_set_pc_", "s_rfe_", "s_code_end", DATA)
 _BRANCHES = ("s_branch", "s_cbranch_", "s_call_")
 _INDIRECT_JUMPS = ("s_setpc_", "s_set_pc_", "s_swappc_", "s_swap_pc_", "s_add_pc_")
@@ -52,7 +57,9 @@ class _Jumps(NamedTuple):
 class WordDecoder:
     """Keeps what the latest version used."""
 
-    def __init__(self, host: Host, target: Target) -> None:
+    def __init__(self, host: Host, target: Target, wave_size: int) -> None:
+        self.wave_size = wave_size
+        """It decides whether a lane mask is one register or two."""
         self._host = host
         self._target = target
         self._texts: dict[bytes, str] = {}
@@ -68,7 +75,7 @@ class WordDecoder:
         runs = self._reached_runs(passages, declared)
         replaced: Mapping[Passage, Passage]
         try:
-            replaced, failures = self._decode_runs(runs, evaluate), []
+            replaced, failures = self._decode_runs(runs, cache(partial(_parts, evaluate))), []
         except ToolError as error:
             replaced = {data: _gap_for(data) for run in runs for data in run}
             failures = [(replaced[runs[0][0]], f"words in this file's code are unchecked: {error}")]
@@ -89,12 +96,12 @@ class WordDecoder:
             entered.update(*(jump.mentioned for jump in jumps))
         return [run.pieces for run in runs if run.is_entered or entered.intersection(run.labels)]
 
-    def _decode_runs(self, runs: list[list[Data]], evaluate: Evaluate) -> dict[Passage, Passage]:
+    def _decode_runs(self, runs: list[list[Data]], split: _Split) -> dict[Passage, Passage]:
         # After an edit only the words nearby are new, so the first question is a short one.
         reach = _NEARBY if self._decoded else None
         while True:
             decoded: dict[_Piece, Decoded] = {}
-            unknown = [self._decode_run(run, decoded, evaluate)[:reach] for run in runs]
+            unknown = [self._decode_run(run, decoded, split)[:reach] for run in runs]
             if not any(unknown):
                 break
             self._learn([words for words in unknown if words])
@@ -109,7 +116,7 @@ class WordDecoder:
 
     def _learn(self, runs: list[bytes]) -> None:
         whole_words = [run[: len(run) // 4 * 4] for run in runs]
-        texts = machine_code.disassemble(self._host, self._target, whole_words)
+        texts = machine_code.disassemble(self._host, self._target, self.wave_size, whole_words)
         self._texts |= texts
         for run in runs:
             offset = 0
@@ -119,22 +126,20 @@ class WordDecoder:
                     self._invalid.add(run[offset : offset + LONGEST_INSTRUCTION])
                 offset += len(encoding) if encoding else 4
 
-    def _decode_run(
-        self, run: list[Data], decoded: dict[_Piece, Decoded], evaluate: Evaluate
-    ) -> bytes:
+    def _decode_run(self, run: list[Data], decoded: dict[_Piece, Decoded], split: _Split) -> bytes:
         """Goes as far as the known words allow, and returns the rest."""
         content = b"".join(data.content for data in run)
         start = skipped = 0
         for data in run:
             end = start + len(data.content)
             piece = _Piece(data, skipped, content[end : end + LONGEST_INSTRUCTION])
-            passage = self._decoded.get(piece) or self._decode_piece(piece, evaluate)
+            passage = self._decoded.get(piece) or self._decode_piece(piece, split)
             if isinstance(passage, int):
                 return content[start + passage :]
             decoded[piece], start, skipped = passage, end, passage.overhang
         return b""
 
-    def _decode_piece(self, piece: _Piece, evaluate: Evaluate) -> Decoded | int:
+    def _decode_piece(self, piece: _Piece, split: _Split) -> Decoded | int:
         """Or the offset of the first word that is not known."""
         self._host.checkpoint()
         data, offset = piece.data, piece.skipped
@@ -146,7 +151,7 @@ class WordDecoder:
             if not encoding and content[offset : offset + LONGEST_INSTRUCTION] not in self._invalid:
                 return offset
             text = self._texts[encoding] if encoding else ""
-            passage.statements.append(_statement(text, data.sites[offset // 4], evaluate))
+            passage.statements.append(_statement(text, data.sites[offset // 4], split))
             passage.sizes.append(len(encoding or content[offset : offset + 4]))
             offset += passage.sizes[-1]
         passage.overhang = offset - len(data.content)
@@ -154,20 +159,26 @@ class WordDecoder:
 
 
 def _encoding_at(offset: int, content: bytes, texts: Mapping[bytes, str]) -> bytes | None:
-    for size in range(4, LONGEST_INSTRUCTION + 1, 4):
+    for size in _SIZES:
         if (encoding := content[offset : offset + size]) in texts:
             return encoding
     return None
 
 
-def _statement(text: str, site: Site, evaluate: Evaluate) -> Statement:
+def _statement(text: str, site: Site, split: _Split) -> Statement:
+    mnemonic, operands, second = split(text)
+    return Statement(mnemonic, operands, *site, _statement(second, site, split) if second else None)
+
+
+def _parts(evaluate: Evaluate, text: str) -> _Parts:
     first, _, second = text.partition("::")
     mnemonic, operands = head_of(first)
     try:
-        dual = _statement(second, site, evaluate) if second else None
-        return Statement(mnemonic or DATA, evaluate(operands), *site, dual)
+        if second and _parts(evaluate, second)[0] == DATA:
+            return DATA, (), ""
+        return mnemonic or DATA, evaluate(operands), second
     except ReadError:
-        return Statement(DATA, (), *site)
+        return DATA, (), ""
 
 
 def _gap_for(data: Data) -> Passage:
