@@ -166,7 +166,9 @@ def test_what_hides_code_is_told(hidden):
     check("gfx900", f"s_mov_b64 s[4:5], s[0:1]\n{hidden}\n;^ not-analysed\ns_endpgm")
 
 
-@pytest.mark.parametrize("half", ["global_loa", "v_add_f32 v1", "s_waitcnt vmcnt(64)", "s_waitcnt"])
+@pytest.mark.parametrize(
+    "half", ["global_loa", "v_add_f32 v1, v3,", "s_waitcnt vmcnt(64)", "s_waitcnt"]
+)
 def test_a_half_typed_line_spares_the_rest(half):
     check(
         "gfx942",

@@ -54,6 +54,19 @@ def accepted(names, processor):
     return frozenset(names) - {names[int(line) - 1] for line in refused}
 
 
+def fewest_operands():
+    """Over all the encodings of each mnemonic. The assembler lets vcc be left out."""
+    fewest = {}
+    for row in opcodes():
+        if row.sample:
+            mnemonic, _, operands = row.sample.partition("::")[0].partition(" ")
+            name = mnemonics.plain_mnemonic(mnemonic)
+            plain = re.sub(r"\(.*?\)|\[.*?\]", "", operands)
+            count = bool(plain.strip()) + plain.count(",") - plain.count("vcc")
+            fewest[name] = min(count, fewest.get(name, count))
+    return fewest
+
+
 def mnemonic_table():
     printed = {row.sample.split()[0] for row in opcodes() if row.sample}
     names = sorted({*map(mnemonics.plain_mnemonic, printed), *ALIASES})
@@ -64,7 +77,9 @@ def mnemonic_table():
             groups.setdefault(known, []).append(processor)
     bits = {name: sum(1 << i for i, known in enumerate(groups) if name in known) for name in names}
     header = "".join(f"{' '.join(group)}\n" for group in groups.values())
-    return header + "\n" + "".join(f"{name} {mask:x}\n" for name, mask in bits.items() if mask)
+    fewest = fewest_operands()
+    rows = (f"{name} {mask:x} {fewest.get(name, 0)}\n" for name, mask in bits.items() if mask)
+    return header + "\n" + "".join(rows)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,12 @@ class Code:
         """Filled by `occupancy` as it needs them."""
 
     @cached_property
+    def counters(self) -> frozenset[Counter]:
+        """Those that it raises or waits on."""
+        raised = {issue.queue.counter for each in self.acting for issue in each.issues}
+        return frozenset(raised.union(*(each.wait for each in self.acting if each.wait)))
+
+    @cached_property
     def touches(self) -> int:
         return reduce(or_, [instruction.touches for instruction in self.instructions], 0)
 

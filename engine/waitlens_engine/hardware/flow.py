@@ -218,7 +218,7 @@ class Explorer:
         if held or code.takes_address:
             held = self._tracer.after(code, held)
         following = self._layout.following.get(code.block)
-        if code.transfer == Transfer.NEXT:
+        if not code.transfer:
             self._link(node, following, node.callers, held)
         elif code.transfer == Transfer.END:
             last = code.instructions[-1]

@@ -30,7 +30,6 @@ class _Recipe(NamedTuple):
 
 _INDEXED = ("s_set_gpr_idx_on", "s_movrel", "v_movrel", "v_swaprel")
 _TYPED = r".*_(b|f|i|u|bf|fp|iu)\d+(_[a-z0-9]+)?$"
-_WITHOUT_OPERANDS = ("v_nop", "v_clrexcp", "v_illegal", "v_pipeflush")
 
 
 class Lowering:
@@ -198,8 +197,11 @@ def _counts(statement: Statement, target: Target) -> dict[Counter, int]:
 
 
 def _fewest_operands(opcode: Opcode) -> int:
-    if opcode.unit == Unit.VECTOR_ALU:
-        return 0 if opcode.name.startswith(_WITHOUT_OPERANDS) else 2
+    if opcode.unit in (Unit.VECTOR_ALU, Unit.SCALAR_ALU):
+        # A lone immediate may be optional.
+        fewest = mnemonics.fewest_operands(opcode.name)
+        if fewest > 1:
+            return fewest
     if opcode.transfer not in (Transfer.NEXT, Transfer.END):
         return 1
     if opcode.access in (Access.LOAD, Access.STORE):

@@ -53,13 +53,14 @@ class Occupancy:
 
     def _solve(self, counter: Counter, extreme: Extreme) -> dict[int, int]:
         nodes, order, rank = self._solution.flow.nodes, self._solution.order, self._solution.rank
+        effects = [self._effect(node.code, counter, len(node.code.instructions)) for node in nodes]
         counts, work = {0: 0}, [0]
         while work:
             place = heappop(work)
             if work and work[0] == place:
                 continue
             node = nodes[order[place]]
-            added, limit = self._effect(node.code, counter, len(node.code.instructions))
+            added, limit = effects[node.index]
             if node.exit == Exit.CALL and counter not in LEFT_BY_CALLS:
                 limit = 0
             count = min(counts[node.index] + added, limit)

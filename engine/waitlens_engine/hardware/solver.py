@@ -42,14 +42,13 @@ class Steps:
 class Visit:
     """The paths into a node on which the same facts hold."""
 
-    __slots__ = ("facts", "is_queued", "node", "outcome", "state")
+    __slots__ = ("facts", "node", "outcome", "state")
     outcome: Outcome
 
     def __init__(self, node: Node, known: Facts, state: State) -> None:
         self.node = node
         self.facts = known
         self.state = state
-        self.is_queued = False
 
 
 class Solution:
@@ -62,10 +61,10 @@ class Solution:
         self.extents = lds.extents_in(flow, wave_size, steps.addresses) if has_copies else {}
         self.order = graph.reverse_postorder(flow.successors(), [0])
         self.rank = {index: rank for rank, index in enumerate(self.order)}
-        everything = frozenset(Counter)
+        self._counters = frozenset[Counter]().union(*{node.code.counters for node in flow.nodes})
         entry = State(
-            unwaited=everything if has_copies else frozenset(),
-            inherited=frozenset() if flow.starts_empty else everything,
+            unwaited=self._counters if has_copies else frozenset(),
+            inherited=frozenset() if flow.starts_empty else self._counters,
         )
         self.conditions: Conditions | None = None
         self.visits = self._solve(entry, checkpoint)
@@ -77,34 +76,40 @@ class Solution:
     def _solve(self, entry: State, checkpoint: Callable[[], None]) -> list[list[Visit]]:
         nodes, conditions = self.flow.nodes, self.conditions
         visits: list[list[Visit]] = [[] for _ in nodes]
-        work: list[tuple[int, int]] = []
+        work: list[int] = []
 
         def arrive(node: Node, known: Facts, state: State) -> None:
             here = visits[node.index]
-            visit = self._absorb(node, here, known, state)
-            if visit and not visit.is_queued:
-                visit.is_queued = True
-                heappush(work, (self.rank[node.index], here.index(visit)))
+            if not here:
+                here.append(Visit(node, known, state))
+                heappush(work, self.rank[node.index] * MOST_VISITS)
+            elif visit := self._absorb(node, here, known, state):
+                heappush(work, self.rank[node.index] * MOST_VISITS + here.index(visit))
 
         arrive(nodes[0], NO_FACTS, entry)
         while work:
+            turn = heappop(work)
+            if work and work[0] == turn:
+                continue
             checkpoint()
-            rank, place = heappop(work)
-            visit = visits[self.order[rank]][place]
-            visit.is_queued = False
+            visit = visits[self.order[turn // MOST_VISITS]][turn % MOST_VISITS]
             node, before = visit.node, visit.facts
             extents = self.extents.get(node, lds.NO_EXTENTS)
             outcome = visit.outcome = self._steps.run(node.code, visit.state, node.exit, extents)
+            after = outcome.state
+            if after.inherited and not after.inherited <= self._counters:
+                # Nothing would clear the others, and all later states would differ by them.
+                after = after._replace(inherited=after.inherited & self._counters)
             for successor in node.successors:
                 known = conditions.along(node, successor, before) if conditions else NO_FACTS
                 if known is not None:
-                    arrive(successor, known, outcome.state)
+                    arrive(successor, known, after)
         return visits
 
     def _absorb(self, node: Node, here: list[Visit], known: Facts, state: State) -> Visit | None:
         """The visit that must run again. Paths stay apart only if they differ in what flies."""
         for visit in here:
-            if visit.facts == known or visit.state.flights == state.flights:
+            if visit.state is state or visit.facts == known or visit.state.flights == state.flights:
                 break
         else:
             if len(here) < MOST_VISITS:

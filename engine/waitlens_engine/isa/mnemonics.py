@@ -1,7 +1,7 @@
 """Which mnemonics each processor has, as llvm-mc-22 knows them.
 
-`mnemonics.txt` lists groups of processors, an empty line, then each mnemonic with one bit a group.
-`python tests/isa/llvm_tables.py` writes it.
+`mnemonics.txt` lists groups of processors, an empty line, then each mnemonic with one bit a group
+and its fewest operands. `python tests/isa/llvm_tables.py` writes it.
 """
 
 from __future__ import annotations
@@ -24,9 +24,13 @@ def is_known(mnemonic: str) -> bool:
     return plain_mnemonic(mnemonic) in _table()[1]
 
 
+def fewest_operands(mnemonic: str) -> int:
+    return int(_table()[2].get(plain_mnemonic(mnemonic), "0"))
+
+
 def processors_with(mnemonic: str) -> list[str]:
     """Oldest first."""
-    groups, mnemonics = _table()
+    groups, mnemonics, _ = _table()
     bits = int(mnemonics.get(plain_mnemonic(mnemonic), "0"), 16)
     return [name for index, group in enumerate(groups) if bits >> index & 1 for name in group]
 
@@ -41,7 +45,7 @@ def is_lacking(mnemonic: str, target: Target) -> bool:
 @cache
 def mnemonics_of(target: Target | None) -> list[str]:
     """A processor that LLVM 22 lacks gets those of the nearest one; None gets all."""
-    groups, mnemonics = _table()
+    groups, mnemonics, _ = _table()
     if target is None:
         return list(mnemonics)
     place = {name: index for index, group in enumerate(groups) for name in group}
@@ -56,9 +60,9 @@ def _distance(one: Target, other: Target) -> list[int]:
 
 
 @cache
-def _table() -> tuple[list[list[str]], dict[str, str]]:
+def _table() -> tuple[list[list[str]], dict[str, str], dict[str, str]]:
     with open(os.path.join(os.path.dirname(__file__), "mnemonics.txt"), encoding="ascii") as file:
         groups, _, rows = file.read().partition("\n\n")
     words = rows.split()
-    mnemonics = dict(zip(words[::2], words[1::2], strict=True))
-    return [group.split() for group in groups.splitlines()], mnemonics
+    mnemonics, counts = (dict(zip(words[::3], words[n::3], strict=True)) for n in (1, 2))
+    return [group.split() for group in groups.splitlines()], mnemonics, counts
