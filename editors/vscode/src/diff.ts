@@ -16,7 +16,10 @@ export class Diffs implements vscode.TextDocumentContentProvider {
   constructor(private readonly server: Server) {}
 
   async show(document: vscode.TextDocument, line?: number): Promise<void> {
-    const preview = await this.previewOf(document.uri.toString());
+    const preview = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: "Working out the wait changes" },
+      () => this.previewOf(document.uri.toString()),
+    );
     if (!preview) {
       return;
     }

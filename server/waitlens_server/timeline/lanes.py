@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from waitlens_engine.counters import Counter
@@ -125,7 +126,9 @@ class _Sweep:
 
 class _Uses:
     def __init__(self, rows: Sequence[Row], analysis: Analysis, path: str) -> None:
-        self._rows, self._analysis = rows, analysis
+        self._rows = rows
+        # An operation has a bar in every block that it reaches.
+        self._first_uses = cache(analysis.first_uses)
         self._rows_at: dict[tuple[str, int], list[int]] = {}
         for index, row in enumerate(rows):
             if row.step and row.step.wait is None:
@@ -148,7 +151,7 @@ class _Uses:
 
     def _next_use(self, bar: Stroke) -> int | None:
         later = []
-        for span in self._analysis.first_uses(bar.operation):
+        for span in self._first_uses(bar.operation):
             indices = self._rows_at.get((span.path, span.line), [])
             position = bisect_left(indices, bar.last + 1)
             later += indices[position : position + 1]
