@@ -203,6 +203,10 @@ def test_the_other_half_of_a_register_is_free_to_a_store_but_not_to_the_alu():
     )
 
 
+def test_two_loads_may_fill_the_halves_of_one_register():
+    check("gfx1200", "global_load_d16_b16 v1, v[2:3], off\nglobal_load_d16_hi_b16 v1, v[4:5], off")
+
+
 def test_high_register_banks():
     check(
         "gfx1250",

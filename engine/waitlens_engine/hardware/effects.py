@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 
-from waitlens_engine import registers
 from waitlens_engine.counters import Counter, Event, Wait, strictest
 from waitlens_engine.hardware.instruction import Instruction, Issue
 from waitlens_engine.hardware.modes import Mode
@@ -108,7 +107,6 @@ class Effects:
         if self._target.has("late-store-data") and opcode.access in (Access.STORE, Access.ATOMIC):
             data = given[0].registers if given else 0
             self._hold_sources(instruction, Event.STORE_DATA, data)
-        self._widen_write(instruction)
 
     def _writes_in_order(self, opcode: Opcode) -> bool:
         is_of_two_kinds = opcode.may_be_point_sample and self._target.has("point-sample-accel")
@@ -137,7 +135,6 @@ class Effects:
             instruction.reads_lds = opcode.access in (Access.LOAD, Access.ATOMIC)
             instruction.writes_lds = opcode.access in (Access.STORE, Access.ATOMIC)
             self._issue(instruction, Event.LDS, instruction.writes)
-        self._widen_write(instruction)
 
     def _scalar_memory(self, instruction: Instruction) -> None:
         self._note_access(instruction, instruction.opcode.access)
@@ -249,12 +246,6 @@ class Effects:
             instruction.spares = Counter.X
         self._hold_sources(instruction, event, instruction.reads if replays else 0)
         instruction.issues[-1].orders = not replays
-
-    def _widen_write(self, instruction: Instruction) -> None:
-        """Here a 16-bit load can disturb the other half, though readers need only its own."""
-        if self._target.has("d16-write-vgpr32"):
-            instruction.writes = registers.whole(instruction.writes)
-            instruction.touches |= instruction.writes
 
     def _imply(self, instruction: Instruction, wait: Wait) -> None:
         largest = self._target.largest
