@@ -26,6 +26,7 @@ MOST_CALLERS = 2048
 """Of one block. Past either limit, callers share a node, which only adds paths."""
 
 _MOST_CALLEES = 4
+_NEAR = 1024  # bytes from an `s_getpc` to the place that it returns to
 _RETURN_ADDRESS = registers.run("s", 30, 2)  # LLVM's calling convention
 
 
@@ -69,7 +70,7 @@ class Flow:
         self.uncut: list[tuple[Passage, Statement]] = []
         """Those of them that do not yet begin a block."""
         self.confused: set[Statement] = set()
-        """Each `s_getpc` that feeds a jump with several targets: a call made by hand."""
+        """Each `s_getpc` that a jump with several targets comes back to: a call made by hand."""
         self.starts_empty = is_declared_kernel
 
     @cached_property
@@ -271,7 +272,8 @@ class Explorer:
                     _UNCOUNTED if isinstance(value, Counted) else _UNKNOWN_ADDRESS
                 )
         if len(node.successors) > 1:
-            self._flow.confused.update(v.origin for v in values if isinstance(v, Counted))
+            counted = [value for value in values if isinstance(value, Counted)]
+            self._flow.confused.update(v.origin for v in counted if 0 <= v.distance <= _NEAR)
             node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
 
     def _call(self, node: Node, held: Pointers) -> None:

@@ -101,7 +101,7 @@ class SlackFinder:
                 self._exceeds(place, field) and self._is_uneven(place, field) for place in places
             ):
                 return True
-        ahead = first_ahead(places[0], lambda later: later.issues or later.is_barrier)
+        ahead = first_ahead(places, lambda later: later.issues or later.is_barrier)
         return any(later.is_barrier for later in ahead)
 
     def _exceeds(self, place: Place, field: Field) -> bool:

@@ -59,11 +59,8 @@ class Views:
         instruction = self._by_key[operation.key]
         if not instruction.writes_lds and not any(i.fills | i.holds for i in instruction.issues):
             return []
-        found = {
-            use
-            for place in self._solved.places(instruction.passage, instruction.statement)
-            for use in first_ahead(place, lambda later: _needs(later, instruction))
-        }
+        places = self._solved.places(instruction.passage, instruction.statement)
+        found = set(first_ahead(places, lambda later: _needs(later, instruction)))
         return sorted({self._solved.span(use) for use in found})
 
     def origins(self, path: str, line: int, column: int) -> list[Operation]:
@@ -88,7 +85,7 @@ class Views:
         def causes(later: Instruction) -> list[Cause]:
             return [cause for cause in pending if cause[0].conflict(later)]
 
-        uses = first_ahead(place, lambda later: later.wait or causes(later))
+        uses = first_ahead([place], lambda later: later.wait or causes(later))
         return wait_for([cause for use in uses for cause in causes(use)])
 
     def _places_on(self, path: str, first: int, stop: int) -> list[Place]:

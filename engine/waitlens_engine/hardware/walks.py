@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
+from waitlens_engine.hardware.blocks import Code
 from waitlens_engine.hardware.facts import NO_FACTS, Facts
 from waitlens_engine.hardware.flow import Node
 from waitlens_engine.hardware.instruction import Instruction, Issue
@@ -18,14 +19,18 @@ _Point: TypeAlias = tuple[Node, int, Facts]
 """The end of a node, an operation's age there, and the facts at the node's start."""
 
 
-def first_ahead(place: Place, stops: Callable[[Instruction], object]) -> Iterator[Instruction]:
-    """On each path from the place, the first later instruction that `stops`."""
+def first_ahead(
+    places: Iterable[Place], stops: Callable[[Instruction], object]
+) -> Iterator[Instruction]:
+    """On each path from the places, the first later instruction that `stops`."""
     seen: set[Node] = set()
-    work = deque([(place.node, place.offset + 1)])
+    firsts: dict[tuple[Code, int], Instruction | None] = {}
+    work = deque([(place.node, place.offset + 1) for place in places])
     while work:
         node, start = work.popleft()
-        found = next(filter(stops, node.code.instructions[start:]), None)
-        if found:
+        if (node.code, start) not in firsts:
+            firsts[node.code, start] = next(filter(stops, node.code.instructions[start:]), None)
+        if found := firsts[node.code, start]:
             yield found
             continue
         for successor in node.successors:

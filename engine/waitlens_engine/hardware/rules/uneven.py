@@ -59,7 +59,7 @@ class _Skip:
         name = solved.target.counter_names[counter]
         branch = solved.span(self._header.code.instructions[-1])
         later = first_ahead(
-            Place(self._solution, self._join, -1), lambda i: counter in (i.wait or ())
+            [Place(self._solution, self._join, -1)], lambda i: counter in (i.wait or ())
         )
         relying = [wait for wait in later if wait.wait and wait.wait[counter]]
         message = f"A wave with no active lane skips this copy, so {name} depends on the path"
