@@ -15,6 +15,7 @@ BEYOND = {
     "open conditions": (".macro m\n.if 1\nm\n.endif\n.endm\nm", "nest more than 64 deep"),
     "include": ('.include "self.inc"', "nest more than 64 deep"),
     "doubling": (".macro m a\nm \\a\\a\\a\\a\n.endm\nm x", "20,000 characters"),
+    "words": (".rept 9\n.long " + "0," * 5000 + "0\n.endr", "expands to more than"),
     "parentheses": (f"s_waitcnt {'(' * 500}0{')' * 500}", "more than 100 deep"),
     "sum": (f"s_waitcnt {'+'.join('0' * 500)}", "more than 100 deep"),
     "line": ("s_waitcnt " + '"\\' * 500_000, "20,000 characters"),
@@ -31,6 +32,16 @@ def test_limit(case, monkeypatch):
     assert (finding.code, cause in finding.message) == ("not-analysed", True)
     assert listing(program) == [GAP, "s_endpgm"]
     assert [label for passage in program.passages for label in passage.labels] == ["start"]
+
+
+def test_conditions_that_nest_too_deep_are_reported_once():
+    assert problems(read(".if 1\n" * 1100)) == [(1001, "not-analysed"), (1000, "syntax-error")]
+
+
+def test_too_many_labels(monkeypatch):
+    monkeypatch.setattr(errors, "MOST_PASSAGES", 100)
+    assert problems(read("1: v_nop\n" * 100)) == []
+    assert problems(read("1: v_nop\n" * 101)) == [(1, "not-analysed")]
 
 
 def test_too_many_lines():

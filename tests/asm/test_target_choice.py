@@ -1,5 +1,6 @@
 import pytest
 
+from asm.reading import Files
 from waitlens_engine.asm.directives import ignored_codes
 from waitlens_engine.asm.target_choice import choose_targets
 from waitlens_engine.options import Options
@@ -118,3 +119,13 @@ def test_workgroups_are_split_only_if_every_kernel_says_so(values, is_split):
     kernels = [f".amdhsa_kernel k\n\t.amdhsa_tg_split {v}\n.end_amdhsa_kernel" for v in values]
     (choice,) = choose("\n".join([CODE, *kernels])).choices
     assert choice.target.has("tgsplit") == is_split
+
+
+def test_an_include_may_declare_the_target():
+    host = Files({"a.inc": '.include "a.inc"\n.include "lib/b.inc"', "lib/b.inc": DECLARED})
+    lines = ['.include "missing.inc"', '.include "a.inc" ; header', CODE]
+    (choice,) = choose_targets("gfx900.s", lines, Options(), host).choices
+    assert (choice.target.name, choice.origin) == (
+        "gfx908",
+        ".amdgcn_target on line 1 of lib/b.inc",
+    )

@@ -128,6 +128,7 @@ class Assembler(Context):
                 return self._unlabelled(code, word, rest)
             self.define_label(unquoted(word))
             code = rest[1:]
+            self.spend(":" in code)  # Any number of labels may follow.
 
     def _unlabelled(self, code: str, word: str, rest: str) -> None:
         if rest[:1] == "=" and rest[:2] != "==" and word:

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from waitlens_engine.asm.context import Context
-from waitlens_engine.asm.errors import ReadError, UndefinedError, UnreadableError
+from waitlens_engine.asm.errors import DEEPEST_CONDITION, LimitError, ReadError, UndefinedError
 from waitlens_engine.asm.lexing import head_of, unquoted
 from waitlens_engine.asm.state import Arm
-
-_DEEPEST = 1000
 
 
 def skip(context: Context, word: str, rest: str) -> None:
@@ -23,8 +21,8 @@ def skip(context: Context, word: str, rest: str) -> None:
 def run(context: Context, word: str, rest: str) -> None:
     conditions = context.mode.conditions
     if word in _TESTS:
-        if len(conditions) >= _DEEPEST:
-            raise UnreadableError(f"conditions nest more than {_DEEPEST:,} deep, the limit")
+        if len(conditions) >= DEEPEST_CONDITION:
+            raise LimitError("conditions nest more than {} deep", DEEPEST_CONDITION)
         context.chunk.opened_conditions[len(conditions)] = context.site()
         arm = "over" if context.is_skipping else _decide(context, word, rest)
         conditions = (*conditions, arm)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-MOST_LINES = 1_000_000
+MOST_LINES = 500_000
+MOST_PASSAGES = 100_000
+"""A label starts one, and so does a line that cannot be read."""
 LONGEST_LINE = 20_000
 """In characters, comments aside."""
 MOST_EXPANDED_LINES = 500_000
-"""Of macros, repeats and includes together. A long line counts as several."""
+"""Of macros, repeats and includes together. A crowded line counts as several."""
 DEEPEST_NESTING = 64
 """Of macros, repeats and includes together. llvm-mc allows 20 macros."""
+DEEPEST_CONDITION = 1000
 DEEPEST_EXPRESSION = 100
 
 

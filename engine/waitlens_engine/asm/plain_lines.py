@@ -16,7 +16,7 @@ _END = r"(?:;|//|$|/\*[^*]*+\*/\s*$)"
 _OPERANDS = r"""(?![:=])[^;/"']{0,300}+"""
 _INSTRUCTION = re.compile(rf"\s*+(?:([A-Za-z]\w*+)(?![.$])\s*+({_OPERANDS}))?{_END}")
 _WORD = r"0x[0-9a-fA-F]{1,8}+\s*+"
-_WORDS = re.compile(rf"\s*+\.long\s++({_WORD}(?:,\s*+{_WORD}){{0,7}}+){_END}")
+_WORDS = re.compile(rf"\s*+\.long\s++({_WORD}(?:,\s*+{_WORD}){{0,3}}+){_END}")
 
 
 def read_plain_lines(context: Context, stop: int) -> bool:

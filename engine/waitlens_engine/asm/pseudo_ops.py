@@ -52,6 +52,8 @@ _FAMILIES_WITHOUT_EFFECT = (
 )
 _METADATA_WAVE_SIZE = re.compile(r"\W*wavefront_?size\s*[:=]\s*(\w+)", re.I)
 _WAVE_SIZES = {"5": 32, "6": 64, "32": 32, "64": 64, "0x20": 32, "0x40": 64}
+_NUMBERS_A_LINE = 4
+"""Each further one counts as a line of expansion."""
 _LARGEST_FILL = 4096
 """More bytes than this are taken for data."""
 
@@ -129,6 +131,7 @@ def _align(is_exponent: bool, context: Context, text: str) -> None:
 
 
 def _numbers(size: int, context: Context, text: str) -> None:
+    context.spend(max(0, text.count(",") + 1 - _NUMBERS_A_LINE))
     for part in context.parser.parse(text):
         value = context.symbols.value(part.tree)
         if isinstance(value, int):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from waitlens_engine.asm import errors
 from waitlens_engine.asm.assembler import Assembler
 from waitlens_engine.asm.chunks import Chunk, Data, Problem, Site
+from waitlens_engine.asm.errors import LimitError
 from waitlens_engine.asm.layout import Sizes
 from waitlens_engine.asm.operands import Operands
 from waitlens_engine.asm.program import Origin, Passage
@@ -35,10 +36,11 @@ class Reader:
         if self._settings != (target, options.include_dirs):
             self._settings, self._chunks = (target, options.include_dirs), {}
             self._words, self._sizes = None, Sizes(self._host, target)
-        if len(lines) > errors.MOST_LINES:
-            return self._refuse(lines)
         assembler = Assembler(self._path, self._host, self._parser, options, target)
-        chunks = self._read_chunks(assembler, lines)
+        try:
+            chunks = self._read_chunks(assembler, lines)
+        except LimitError as error:
+            return self._refuse(lines, error)
         reading = Reading(self._path, lines, chunks, options.include_dirs, self._sizes)
         problems = [(chunk.origin, problem) for chunk in chunks for problem in chunk.problems]
         problems += _unclosed_condition(chunks, len(assembler.mode.conditions))
@@ -48,6 +50,8 @@ class Reader:
         return reading
 
     def _read_chunks(self, assembler: Assembler, lines: Sequence[str]) -> dict[Chunk, int]:
+        if len(lines) > errors.MOST_LINES:
+            raise LimitError("the file has more than {} lines", errors.MOST_LINES)
         chunks: dict[Chunk, int] = {}
         start = 0
         while start < len(lines):
@@ -62,6 +66,9 @@ class Reader:
                 candidates.append(chunk := assembler.read_chunk(lines, start))
             chunks[chunk] = start
             start += chunk.length
+            if max(len(chunks), len(assembler.passages)) > errors.MOST_PASSAGES:
+                excess = "the file has more than {} labels or unreadable lines"
+                raise LimitError(excess, errors.MOST_PASSAGES)
         self._chunks = {}
         for chunk, start in chunks.items():
             self._chunks.setdefault(lines[start], []).append(chunk)
@@ -93,9 +100,10 @@ class Reader:
                 yield passage.origin, Problem(site, "not-analysed", reason)
         reading.passages = passages
 
-    def _refuse(self, lines: Sequence[str]) -> Reading:
+    def _refuse(self, lines: Sequence[str], error: LimitError) -> Reading:
+        self._chunks = {}
+        self._parser.forget_unused()
         reading = Reading(self._path, lines, {}, (), self._sizes)
-        error = errors.LimitError("the file has more than {} lines", errors.MOST_LINES)
         reading.findings = [finding(Span(self._path, 0, 0, 0), error.code, str(error))]
         return reading
 

@@ -34,6 +34,7 @@ class Parsed(NamedTuple):
 _NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[1-9]\d{0,19})u?l{0,2}|(0[0-7]*)u?l{0,2}", re.I)
 _FIELD = re.compile(r"\w+cnt(_sat)?|depctr_\w+|inst(id\d|skip)", re.I)
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "b": 8, "f": 12}
+_LONGEST_REMEMBERED = 500
 _PREFIX = "i "
 """Makes an instruction of some operands."""
 
@@ -61,6 +62,8 @@ class OperandParser:
         return parsed
 
     def try_parse(self, text: str) -> tuple[Parsed, ...] | None:
+        if len(text) > _LONGEST_REMEMBERED:
+            return self._parse(text)
         if text not in self._current:
             known = text in self._previous
             self._current[text] = self._previous[text] if known else self._parse(text)

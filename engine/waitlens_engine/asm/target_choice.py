@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os.path
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from waitlens_engine.asm.columns import code_of
 from waitlens_engine.asm.directives import setting
-from waitlens_engine.asm.lexing import head_of
+from waitlens_engine.asm.expansions import include_paths
+from waitlens_engine.asm.lexing import head_of, unquoted
 from waitlens_engine.findings import Finding, finding
-from waitlens_engine.options import Options
+from waitlens_engine.options import Host, Options
 from waitlens_engine.source import Span
 from waitlens_engine.targets import UnknownTargetError, processor_names, target_named
 from waitlens_engine.view import TargetChoice
@@ -40,6 +42,7 @@ _FOREIGN = (
     r"(?i)\n[ \t]*(\w+:[ \t]*)?(v?mov\w{0,4}|ret[lq]?|add[lqi]?|sub[lq]?|ld[rpw]?|st[rpw]|push[lq]?"
     r"|jmp|call[lq]?|xor[lq]?|bx|blr?|nop|syscall|\.(intel_syntax|arch|syntax|thumb|cpu|code\d\d))\s"
 )
+_SEARCHED_FILES = 32
 _DECLARATIONS = (".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target", ".hsa_code_object_isa")
 _OLD_STEPPINGS = {"gfx800": "gfx802", "gfx804": "gfx803", "gfx901": "gfx900", "gfx903": "gfx902"}
 _OLD_STEPPINGS |= {"gfx905": "gfx904", "gfx907": "gfx906"}
@@ -55,13 +58,15 @@ _NO_TARGET = (
 )
 
 
-def choose_targets(path: str, lines: Sequence[str], options: Options) -> TargetChoices:
+def choose_targets(
+    path: str, lines: Sequence[str], options: Options, host: Host | None = None
+) -> TargetChoices:
     text = "\n".join(["", *lines, ""])
     is_ours = bool(re.search(f"{_OURS}|(?i:{_MNEMONIC[4:]})", text))
     if not is_ours and re.search(_FOREIGN, text):
         return TargetChoices([], [], foreign=True)
     comments = list(_lines_with("waitlens:", text))
-    claims = _claims(path, text, comments, options)
+    claims = _claims(path, text, comments, options, host or Host())
     if not claims:
         if not is_ours and ".include" not in text:
             return TargetChoices([], [], foreign=True)
@@ -83,7 +88,7 @@ def choose_targets(path: str, lines: Sequence[str], options: Options) -> TargetC
 
 
 def _claims(
-    path: str, text: str, comments: list[tuple[int, str]], options: Options
+    path: str, text: str, comments: list[tuple[int, str]], options: Options, host: Host
 ) -> list[_Claim]:
     """From the first source that has any."""
     if options.mcpu:
@@ -95,7 +100,11 @@ def _claims(
     if options.configured_processors:
         origin = os.path.basename(options.configured_in) or "the settings"
         return [_Claim(name, origin) for name in options.configured_processors]
-    if claims := _declared(text) or _named_in(path):
+    if (
+        claims := _declared(text)
+        or _declared_in_includes(path, text, options, host)
+        or _named_in(path)
+    ):
         return claims
     if options.default_processor:
         return [_Claim(options.default_processor, "the editor's default")]
@@ -122,6 +131,31 @@ def _declared(text: str) -> list[_Claim]:
         if claims:
             return claims
     return []
+
+
+def _declared_in_includes(path: str, text: str, options: Options, host: Host) -> list[_Claim]:
+    """Conditions cannot be decided before the target is, so every include counts."""
+    claims: list[_Claim] = []
+    pending, seen = deque((name, path) for name in _included_by(text)), {path}
+    while pending and len(seen) < _SEARCHED_FILES:
+        name, includer = pending.popleft()
+        for candidate in include_paths(name, includer, path, options.include_dirs):
+            if candidate in seen:
+                break
+            with suppress(OSError):
+                content = f"\n{host.read(candidate)}\n"
+                seen.add(candidate)
+                pending += [(inner, candidate) for inner in _included_by(content)]
+                declared = _declared(content)
+                claims += [_Claim(each.processor, f"{each.origin} of {name}") for each in declared]
+                break
+    return claims
+
+
+def _included_by(text: str) -> list[str]:
+    lines = islice(_lines_with(".include", text), _SEARCHED_FILES)
+    heads = (head_of(code_of(line)) for _, line in lines)
+    return [unquoted(rest.strip()) for word, rest in heads if word == ".include"]
 
 
 def _declared_features(text: str) -> str:
