@@ -129,3 +129,17 @@ def test_an_include_may_declare_the_target():
         "gfx908",
         ".amdgcn_target on line 1 of lib/b.inc",
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "is_foreign"),
+    [
+        ("fminnm z0.h, p0/m, z0.h, #0.0", True),
+        ("c.addi a0, 1", True),
+        ("exp mrt0 v0, v1, v2, v3 done", False),
+        ('.include "a.inc"\nprologue 4', False),
+        ("tile = 4\nglob", False),
+    ],
+)
+def test_unfamiliar_instructions_are_foreign_whatever_the_default(text, is_foreign):
+    assert choose(text, default_processor="gfx942").foreign == is_foreign

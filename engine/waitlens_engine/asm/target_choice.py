@@ -42,6 +42,8 @@ _FOREIGN = (
     r"(?i)\n[ \t]*(\w+:[ \t]*)?(v?mov\w{0,4}|ret[lq]?|add[lqi]?|sub[lq]?|ld[rpw]?|st[rpw]|push[lq]?"
     r"|jmp|call[lq]?|xor[lq]?|bx|blr?|nop|syscall|\.(intel_syntax|arch|syntax|thumb|cpu|code\d\d))\s"
 )
+_UNJOINED = r"(?i)\n[ \t]*(?!exp)[a-z][a-z\d.]*[ \t]+[^\s:=;/]"
+"""An instruction with operands and no `_`, which only our exports are."""
 _SEARCHED_FILES = 32
 _DECLARATIONS = (".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target", ".hsa_code_object_isa")
 _OLD_STEPPINGS = {"gfx800": "gfx802", "gfx804": "gfx803", "gfx901": "gfx900", "gfx903": "gfx902"}
@@ -63,7 +65,7 @@ def choose_targets(
 ) -> TargetChoices:
     text = "\n".join(["", *lines, ""])
     is_ours = bool(re.search(f"{_OURS}|(?i:{_MNEMONIC[4:]})", text))
-    if not is_ours and re.search(_FOREIGN, text):
+    if not is_ours and _is_foreign(text):
         return TargetChoices([], [], foreign=True)
     comments = list(_lines_with("waitlens:", text))
     claims = _claims(path, text, comments, options, host or Host())
@@ -85,6 +87,12 @@ def choose_targets(
         if all(target is not choice.target for choice in result.choices):
             result.choices.append(TargetChoice(target, origin, is_guess))
     return result
+
+
+def _is_foreign(text: str) -> bool:
+    """Of a text with no sign of being ours. A macro's call may look like any instruction."""
+    has_macros = ".include" in text or ".macro" in text
+    return bool(re.search(_FOREIGN, text) or (not has_macros and re.search(_UNJOINED, text)))
 
 
 def _claims(
