@@ -64,7 +64,8 @@ def everything(program):
         )
         for passage in program.passages
     ]
-    return passages, program.findings, program.functions, program.includes, program.wave_size
+    declared = program.functions, program.split_kernels, program.wave_size
+    return passages, program.findings, program.includes, declared
 
 
 def _about(program, passage, statement):

@@ -111,16 +111,6 @@ def test_ignored_codes(line, codes):
     assert ignored_codes(line) == codes
 
 
-@pytest.mark.parametrize(
-    ("values", "is_split"),
-    [(["1"], True), (["1 ; on", "1"], True), (["0"], False), (["1", "0"], False), ([], False)],
-)
-def test_workgroups_are_split_only_if_every_kernel_says_so(values, is_split):
-    kernels = [f".amdhsa_kernel k\n\t.amdhsa_tg_split {v}\n.end_amdhsa_kernel" for v in values]
-    (choice,) = choose("\n".join([CODE, *kernels])).choices
-    assert choice.target.has("tgsplit") == is_split
-
-
 def test_an_include_may_declare_the_target():
     host = Files({"a.inc": '.include "a.inc"\n.include "lib/b.inc"', "lib/b.inc": DECLARED})
     lines = ['.include "missing.inc"', '.include "a.inc" ; header', CODE]

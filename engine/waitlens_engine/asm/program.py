@@ -134,6 +134,8 @@ class Program(Protocol):
     includes: frozenset[str]
     functions: Mapping[str, bool]
     """Labels declared global or as functions, and whether each is declared as a kernel."""
+    split_kernels: frozenset[str]
+    """Those whose descriptor says `.amdhsa_tg_split 1`."""
     wave_size: int | None
     """If a directive or the metadata states it."""
 

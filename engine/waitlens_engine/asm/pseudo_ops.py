@@ -187,6 +187,11 @@ def _wave_size(context: Context, text: str) -> None:
     context.chunk.wave_size = 32 if context.constant(text) else 64
 
 
+def _split(context: Context, text: str) -> None:
+    if context.constant(text):
+        _declare("split", context, "")
+
+
 def _error(context: Context, text: str) -> None:
     message = f"the assembler stops here: {unquoted(text.strip()) or 'an error directive'}"
     context.report(UndefinedError(message))
@@ -238,6 +243,7 @@ _HANDLERS: Mapping[str, Callable[[Context, str], None]] = {
     **dict.fromkeys((".space", ".skip", ".zero"), _space),
     **{name: partial(_metadata, f".end_{name[1:]}") for name in _METADATA},
     ".amd_kernel_code_t": _kernel_code,
+    ".amdhsa_tg_split": _split,
     ".amdhsa_wavefront_size32": _wave_size,
     **dict.fromkeys((".error", ".err", ".abort"), _error),
     ".end": _end,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from waitlens_engine.asm import errors
 from waitlens_engine.asm.assembler import Assembler
@@ -78,11 +78,10 @@ class Reader:
         self, reading: Reading, passages: list[Passage], target: Target
     ) -> Iterator[tuple[Origin, Problem]]:
         """Fills the reading from its chunks."""
-        declared: dict[str, set[str]] = {}
+        declared = _kinds_declared(reading.chunks)
         for chunk in reading.chunks:
             reading.wave_size = chunk.wave_size or reading.wave_size
-            for name, kind in chunk.declarations:
-                declared.setdefault(name, set()).add(kind)
+        reading.split_kernels = frozenset(name for name in declared if "split" in declared[name])
         reading.functions = {
             label: "kernel" in declared[label]
             for passage in passages
@@ -106,6 +105,16 @@ class Reader:
         reading = Reading(self._path, lines, {}, (), self._sizes)
         reading.findings = [finding(Span(self._path, 0, 0, 0), error.code, str(error))]
         return reading
+
+
+def _kinds_declared(chunks: Iterable[Chunk]) -> dict[str, set[str]]:
+    declared: dict[str, set[str]] = {}
+    kernel = ""
+    for chunk in chunks:
+        for name, kind in chunk.declarations:
+            kernel = name if kind == "kernel" else kernel
+            declared.setdefault(kernel if kind == "split" else name, set()).add(kind)
+    return declared
 
 
 def _unclosed_condition(chunks: Mapping[Chunk, int], depth: int) -> list[tuple[Origin, Problem]]:

@@ -24,6 +24,7 @@ class Reading:
     passages: Sequence[Passage] = ()
     findings: Sequence[Finding] = ()
     functions: Mapping[str, bool] = {}
+    split_kernels: frozenset[str] = frozenset()
     wave_size: int | None = None
 
     def __init__(

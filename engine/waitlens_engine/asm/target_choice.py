@@ -74,8 +74,7 @@ def choose_targets(
             return TargetChoices([], [], foreign=True)
         return TargetChoices([], [finding(Span(path, 0, 0, 0), "unknown-target", _NO_TARGET)])
     commented = [setting(line, "mattr") for _, line in comments]
-    switches = [_declared_features(text), options.configured_features, *commented, options.mattr]
-    features = ",".join(filter(None, switches))
+    features = ",".join(filter(None, [options.configured_features, *commented, options.mattr]))
     result = TargetChoices([], [])
     for processor, origin, line, is_guess in claims:
         try:
@@ -164,13 +163,6 @@ def _included_by(text: str) -> list[str]:
     lines = islice(_lines_with(".include", text), _SEARCHED_FILES)
     heads = (head_of(code_of(line)) for _, line in lines)
     return [unquoted(rest.strip()) for word, rest in heads if word == ".include"]
-
-
-def _declared_features(text: str) -> str:
-    """A target stands for the whole file, so all its kernels must agree."""
-    splits = [head_of(code_of(line)) for _, line in _lines_with(".amdhsa_tg_split", text)]
-    count = sum(word == ".amdhsa_tg_split" and value.strip() == "1" for word, value in splits)
-    return "+tgsplit" if count and count == text.count(".end_amdhsa_kernel") else ""
 
 
 def _processor_in(declaration: str) -> str | None:
