@@ -136,9 +136,12 @@ class Buffer:
     def change(self, start, end, new):
         change = {"range": {"start": self.position(start), "end": self.position(end)}, "text": new}
         self.text = self.text[:start] + new + self.text[end:]
+        self.send_changes([change])
+
+    def send_changes(self, changes):
         self.version += 1
         document = {"uri": self.uri, "version": self.version}
-        params = {"textDocument": document, "contentChanges": [change]}
+        params = {"textDocument": document, "contentChanges": changes}
         self.client.notify("textDocument/didChange", params)
 
     def replace(self, old, new):

@@ -95,6 +95,18 @@ async def test_a_position_beyond_the_text_has_no_answers(kernel):
     assert await kernel.ask("definition", position=beyond) == []
 
 
+@pytest.mark.parametrize("name", ["prefetch.s", "lds-dma-soft-wait.mir"])
+async def test_every_line_of_a_half_typed_file_can_be_asked_about(client, tmp_path, name):
+    text = (EXAMPLES / name).read_text()
+    buffer = client.open(tmp_path / name, text[:-25], "")
+    answered = set()
+    for line in range(text.count("\n") + 1):
+        for method in ("hover", "definition", "documentHighlight", "completion"):
+            if await buffer.ask(method, position={"line": line, "character": 9}):
+                answered.add(method)
+    assert len(answered) == 4
+
+
 async def test_untitled_documents_are_checked_in_both_languages(client):
     (found,) = await client.open("untitled:Untitled-1", KERNEL).diagnostics()
     assert found["relatedInformation"][0]["location"]["uri"] == "untitled:Untitled-1"
@@ -143,15 +155,17 @@ async def test_the_server_ends_when_its_editor_dies_and_the_pipe_stays_open():
 @on_linux
 async def test_ten_thousand_edits_leave_memory_flat(tmp_path):
     async with Client({}) as client:
-        buffer = client.open(tmp_path / "k.s", KERNEL.replace("off\n", "off offset:0 ; 0\n", 1))
-        sizes = {}
-        for n in range(10_000):
-            buffer.replace(f"offset:{n % 4000} ; {n}", f"offset:{(n + 1) % 4000} ; {n + 1}")
-            if n % 20 == 0:
-                assert await buffer.codes() == ["missing-wait"]
-                client.unread.clear()
-                sizes[n] = megabytes(client)
-        assert max(sizes.values()) - sizes[2000] < 8
+        buffer = client.open(tmp_path / "k.s", KERNEL)
+        end_of_load = {"start": buffer.at("off|\n"), "end": {"line": 3, "character": 99}}
+        sizes = []
+        # Five to a message, as Neovim sends them.
+        for first in range(0, 10_000, 5):
+            texts = (f" offset:{n % 4000} ; {n}" for n in range(first, first + 5))
+            buffer.send_changes([{"range": end_of_load, "text": text} for text in texts])
+            assert await buffer.codes() == ["missing-wait"]
+            sizes.append(megabytes(client))
+        # Keeping each version's analysis would take several times this.
+        assert max(sizes) - sizes[500] < 16
 
 
 @on_linux

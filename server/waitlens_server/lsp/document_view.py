@@ -90,7 +90,7 @@ class DocumentView:
         if len(edit.lines) == edit.stop - edit.first == 1:
             # Leaving the indentation and the line end alone keeps cursors and hints in place.
             old = text.lines[edit.first]
-            kept = len(os.path.commonprefix([indentation(old), edit.lines[0]]))
+            kept = len(indentation(old)) if edit.lines[0].startswith(indentation(old)) else 0
             start, end, new = (edit.first, kept), (edit.first, len(old)), edit.lines[0][kept:]
         elif edit.stop > last:
             # No line end follows the last line, so the edit takes the one before it.

@@ -32,7 +32,7 @@ def initialize(ls: Server, params: types.InitializeParams) -> None:
 def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
     _close(ls, opened.uri)
-    ls.free_closed_files()
+    ls.collector.collect()
     language_id = getattr(opened.language_id, "value", opened.language_id)
     document = Document(opened.uri, opened.version, opened.text, language_id)
     folder_uris = [*ls.workspace.folders, ls.workspace.root_uri or ""]
@@ -104,7 +104,7 @@ def _close(ls: Server, uri: str) -> None:
         ls.files.close(document)
         ls.reporter.forget(document)
         ls.reporter.release(affected)
-        ls.has_garbage = True
+        ls.collector.has_closed_file = True
 
 
 def _configure(ls: Server, settings: object) -> None:

@@ -37,6 +37,10 @@ class Reporter:
         self._updates: dict[Document, asyncio.Task[None]] = {}
         self._held: set[Document] = set()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._updates
+
     async def view_of(self, document: Document) -> DocumentView | None:
         analyzed = await self._workspace.analyzed(document)
         return analyzed and DocumentView(document, *analyzed, self.client)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import inspect
 import logging
 import os
@@ -76,7 +75,9 @@ def serve() -> int:
         server.feature(question.method, question.options)(_handler_for(question))
     server.feature(types.CODE_ACTION_RESOLVE)(_resolve_action)
     server.feature(protocol.PROCESSORS)(targets.processors)
-    _tune_interpreter()
+    # A message changes threads several times, and each time waits this long for a busy analysis.
+    sys.setswitchinterval(0.001)
+    server.collector.take_over()
     # pygls logs a traceback for each request that an edit overtakes. `Server` logs the real errors.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
     try:
@@ -122,11 +123,3 @@ async def _ask(ls: Server, uri: str, question: _Question, params: object) -> obj
     if document.text is not view.text and not question.survives_edits:
         raise JsonRpcContentModified
     return answer
-
-
-def _tune_interpreter() -> None:
-    # A message changes threads several times, and each time waits this long for a busy analysis.
-    sys.setswitchinterval(0.001)
-    # An analysis makes many objects and few cycles, and a full collection outlasts a keystroke.
-    gc.freeze()
-    gc.set_threshold(20_000, 3, 5)

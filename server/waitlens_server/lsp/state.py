@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import logging
 import os
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcParseError
 from pygls.lsp.server import LanguageServer
 
 from waitlens_server.lsp.files import Document
+from waitlens_server.lsp.garbage import Collector
 from waitlens_server.lsp.protocol import Protocol
 from waitlens_server.lsp.reporter import Reporter
 from waitlens_server.lsp.workspace import Workspace
@@ -28,8 +28,7 @@ class Server(LanguageServer):
         super().__init__("waitlens", version("waitlens"), protocol_cls=Protocol)
         self.files = Workspace()
         self.reporter = Reporter(self.files, self.protocol)
-        self.has_garbage = False
-        """A closed file's analysis may be kept alive by cycles."""
+        self.collector = Collector()
         self._watching: asyncio.Task[None] | None = None
 
     def document(self, uri: str) -> Document | None:
@@ -39,11 +38,6 @@ class Server(LanguageServer):
         # An editor outside our container has an id that means nothing here.
         watched = editor_id if editor_id and _is_running(editor_id) else None
         self._watching = self._watching or asyncio.create_task(self._watch(watched))
-
-    def free_closed_files(self) -> None:
-        if self.has_garbage:
-            self.has_garbage = False
-            gc.collect()
 
     def show_error(self, message: str) -> None:
         self.window_show_message(
@@ -63,8 +57,9 @@ class Server(LanguageServer):
             if editor_id and not _is_running(editor_id):
                 # Something else holds our input open, and a thread is blocked reading it.
                 os._exit(1)
+            if self.reporter.is_idle:
+                self.collector.collect()
             self.reporter.refresh_all()
-            self.free_closed_files()
 
 
 def _is_running(process_id: int) -> bool:
