@@ -21,6 +21,7 @@ from waitlens_server.settings import Settings, SettingsError, settings_for
 
 _T = TypeVar("_T")
 _serials = count()
+_ANSWERING_THREADS = 3
 
 
 class Choice(NamedTuple):
@@ -102,6 +103,7 @@ class Checker:
         self._host = _EditorHost(documents)
         self._session: Session | None = None
         self._thread = ThreadPoolExecutor(max_workers=1)
+        self._answering = ThreadPoolExecutor(max_workers=_ANSWERING_THREADS)
         self._jobs: set[_Job] = set()
         self._analyzing: asyncio.Task[None] | None = None
         self._is_closed = False
@@ -126,6 +128,12 @@ class Checker:
             _Job(), lambda: self._engine().fixes(lines, inputs.options, inputs.rules.wants, unsafe)
         )
 
+    async def answer(self, work: Callable[..., _T], *arguments: object) -> _T:
+        """On this file's own threads, so that slow questions about it never queue another's."""
+        if self._is_closed:
+            raise CancelledError
+        return await asyncio.wrap_future(self._answering.submit(work, *arguments))
+
     def includes(self, real_path: str) -> bool:
         latest = self.latest
         return latest is not None and any(
@@ -141,6 +149,7 @@ class Checker:
         self._is_closed = True
         self.cancel()
         self._thread.shutdown(wait=False)
+        self._answering.shutdown(wait=False)
 
     async def _analyze(self) -> None:
         job, inputs = _Job(), self._inputs()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import logging
 import os
@@ -115,7 +114,7 @@ async def _ask(ls: Server, uri: str, question: _Question, params: object) -> obj
         if inspect.iscoroutinefunction(question.answer):
             answer = await question.answer(view, params)
         else:
-            answer = await asyncio.to_thread(question.answer, view, params)
+            answer = await view.checker.answer(question.answer, view, params)
     except CancelledError as error:
         raise JsonRpcContentModified from error
     finally:

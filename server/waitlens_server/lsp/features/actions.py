@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
@@ -25,7 +24,7 @@ async def actions(view: DocumentView, params: types.CodeActionParams) -> list[Js
     found = []
     if _is_asked_for(_QUICK_FIX, only):
         lines = range(params.range.start.line, params.range.end.line + 1)
-        found += await asyncio.to_thread(_quick_fixes, view, lines)
+        found += await view.checker.answer(_quick_fixes, view, lines)
     if _is_asked_for(_FIX_ALL, only) and _has_safe_fixes(view):
         # Proving the fixes takes several analyses, too many for every move of the cursor.
         if only is None and view.client.resolves_edits:

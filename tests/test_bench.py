@@ -1,0 +1,26 @@
+"""The benchmark is not timed here, but it must run, and on inputs that are what it says."""
+
+import re
+import runpy
+import subprocess
+import sys
+
+from cli.running import ROOT, found, write
+from tools import needs
+
+inputs = runpy.run_path(str(ROOT / "bench/inputs.py"))
+
+
+def test_the_generated_kernel_is_correct_and_a_third_waits(tmp_path):
+    text = inputs["gemm"](2000)
+    assert found("--select=missing-wait,lds-race", write(tmp_path / "gemm.s", text)) == []
+    assert 0.3 < text.count("s_waitcnt") / text.count("\n") < 0.36
+    assert len(set(text.splitlines())) > 0.9 * text.count("\n")
+
+
+@needs("llvm-mc-22", "llc-22")
+def test_a_given_file_is_measured_beside_its_peer(tmp_path):
+    command = [sys.executable, "-m", "bench", write(tmp_path / "t.mir", inputs["mir"](200))]
+    table = subprocess.check_output(command, cwd=ROOT, text=True)
+    works = re.findall(r"\| (.*), t\.mir \| [\d.]+ ms \| llc-22", table)
+    assert works == ["`insert`, cold", "Keystroke to diagnostics", "Hover", "A screen of hints"]
