@@ -93,7 +93,7 @@ class Chunk:
         """The first one of each symbol."""
         self.macros: dict[str, Site] = {}
         self.declarations: list[tuple[str, str]] = []
-        """A name, and `global`, `function`, `kernel` or `object`; or `split`, of the last kernel."""
+        """A name and `global`, `function`, `kernel` or `object`. `split` is of the last kernel."""
         self.wave_size: int | None = None
         self.opened_conditions: dict[int, Site] = {}
         """The latest `.if` of each depth."""
