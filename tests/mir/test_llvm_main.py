@@ -214,3 +214,7 @@ def test_short_tuple_covers_its_registers():
 @pytest.mark.parametrize("mask", [".Vmcnt_63", ".Loadcnt_0", ".Vmcnt"])
 def test_mask_that_llc_refuses_is_a_syntax_error(mask):
     assert codes(source("gfx942", f"S_WAITCNT {mask}")) == ["syntax-error"]
+
+
+def test_split_thread_groups_keep_flat_loads_out_of_lds():
+    check("gfx942", "flat_load 4\n+S_WAITCNT vmcnt(0)\nuse 4", attributes='"amdgpu-tg-split"')

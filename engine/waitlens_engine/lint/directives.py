@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,20 +36,11 @@ def prefixes_of(filecheck: Command) -> tuple[str, ...]:
     return tuple(prefix for prefix in named.split(",") if prefix) or ("CHECK",)
 
 
-def directives(
-    lines: Sequence[str], numbers: Iterable[int], prefixes: tuple[str, ...]
-) -> list[tuple[int, Directive]]:
-    """Those on the numbered lines, each with its number."""
-    found = ((number, directive_in(lines[number], prefixes)) for number in numbers)
-    return [(number, directive) for number, directive in found if directive]
-
-
 def lines_naming(lines: Sequence[str], prefixes: tuple[str, ...]) -> list[int]:
     """The lines that may hold a directive."""
     return sorted({at for prefix in prefixes for at, line in enumerate(lines) if prefix in line})
 
 
-@lru_cache(maxsize=1 << 16)
 def directive_in(line: str, prefixes: tuple[str, ...]) -> Directive | None:
     found = _directive_pattern(prefixes).search(line)
     if not found or found[1] not in prefixes:

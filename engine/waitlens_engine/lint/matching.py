@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from waitlens_engine.lint.directives import Directive, matcher
 from waitlens_engine.lint.printer import BLANK, UNPREDICTED, Line
+from waitlens_engine.memo import Memo
 
 _OF_THE_PASS = re.compile(
     r"\bS_WAIT(?!_(IDLE|EVENT))|\bS_DCACHE_WB\b|\bS_ALLOC_VGPR 0|\bS_SENDMSG 3\b"
@@ -45,8 +45,12 @@ class Rules(NamedTuple):
     variables: tuple[tuple[str, str], ...] = ()
 
 
+Sections: TypeAlias = Memo[tuple[Directive, ...], tuple[Line, ...], Rules, tuple[Fault, ...]]
+"""Remembers `section_faults`."""
+
+
 def faults(
-    directives: Sequence[Directive], output: Sequence[Line], rules: Rules
+    directives: Sequence[Directive], output: Sequence[Line], rules: Rules, sections: Sections
 ) -> Iterator[Fault]:
     """Labels cut both the directives and the output into sections, which stand alone."""
     matching = _Matching((), output, rules)
@@ -57,15 +61,14 @@ def faults(
         found = matching.find(directives[index], place) if index < len(directives) else None
         stop = found[0].line if found else len(output)
         if is_placed and first < index:
-            section = _section(tuple(directives[first:index]), tuple(output[start:stop]), rules)
+            section = sections(tuple(directives[first:index]), tuple(output[start:stop]), rules)
             yield from (fault._replace(directive=first + fault.directive) for fault in section)
         first, is_placed = index, found is not None
         if found:
             start, place = found[0].line, found[1]
 
 
-@lru_cache(maxsize=2048)
-def _section(
+def section_faults(
     directives: tuple[Directive, ...], output: tuple[Line, ...], rules: Rules
 ) -> tuple[Fault, ...]:
     return () if UNPREDICTED in output else tuple(_Matching(directives, output, rules).run())

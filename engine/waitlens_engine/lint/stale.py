@@ -7,11 +7,12 @@ from typing import NamedTuple, TypeAlias
 
 from waitlens_engine import waits
 from waitlens_engine.findings import Finding, Fix, finding
-from waitlens_engine.lint.directives import Directive, directives, lines_naming, prefixes_of
+from waitlens_engine.lint.directives import Directive, directive_in, lines_naming, prefixes_of
 from waitlens_engine.lint.masks import contradicts, counts_comment, has_raw_mask, wait_in
-from waitlens_engine.lint.matching import Fault, Rules, faults
+from waitlens_engine.lint.matching import Fault, Rules, faults, section_faults
 from waitlens_engine.lint.printer import UNPREDICTED, Line
 from waitlens_engine.lint.runlines import Command
+from waitlens_engine.memo import Memo
 from waitlens_engine.mir.results import Compilation
 from waitlens_engine.source import Edit, Span
 from waitlens_engine.targets import Target
@@ -35,27 +36,37 @@ class _Reading(NamedTuple):
     fault: Fault | None
 
 
-def stale_checks(
-    path: str, lines: Sequence[str], compilations: Sequence[Compilation]
-) -> list[Finding]:
-    checks = [(each, each.configuration.run) for each in compilations]
-    filechecks = [(each, run.filecheck) for each, run in checks if run and run.filecheck]
-    all_prefixes = [prefix for _, command in filechecks for prefix in set(prefixes_of(command))]
-    seen = [_Run(lines, each, command, all_prefixes) for each, command in filechecks]
-    suspects = {number for run in seen for number in run.suspects()}
-    found = []
-    for number in sorted(suspects):
-        readings = [reading for run in seen if (reading := run.reading(number))]
-        placed = compilations[0].function_checked_at(number)
-        is_stale = any(reading.fault for reading in readings)
-        for each in (_stale_line if is_stale else _stale_comment)(path, lines, number, readings):
-            found.append(each._replace(function=placed.function.name if placed else ""))
-    return found
+class CheckLint:
+    """Keeps its reading of one version's lines and sections for the next."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.directive_in = Memo(directive_in)
+        self.sections = Memo(section_faults)
+
+    def findings(self, lines: Sequence[str], compilations: Sequence[Compilation]) -> list[Finding]:
+        runs = [(each, each.configuration.run) for each in compilations]
+        filechecks = [(each, run.filecheck) for each, run in runs if run and run.filecheck]
+        all_prefixes = [prefix for _, command in filechecks for prefix in set(prefixes_of(command))]
+        seen = [_Run(self, lines, each, command, all_prefixes) for each, command in filechecks]
+        self.directive_in.next_version()
+        self.sections.next_version()
+        found = []
+        for number in sorted({number for run in seen for number in run.suspects()}):
+            readings = [reading for run in seen if (reading := run.reading(number))]
+            placed = compilations[0].function_checked_at(number)
+            rule = _stale_line if any(reading.fault for reading in readings) else _stale_comment
+            for each in rule(self._path, lines, number, readings):
+                found.append(each._replace(function=placed.function.name if placed else ""))
+        return found
 
 
 class _Run:
+    """One call of FileCheck."""
+
     def __init__(
         self,
+        lint: CheckLint,
         lines: Sequence[str],
         compilation: Compilation,
         filecheck: Command,
@@ -64,14 +75,18 @@ class _Run:
         self._lines, self._compilation = lines, compilation
         prefixes = prefixes_of(filecheck)
         self._own_prefix = next((p for p in prefixes[::-1] if all_prefixes.count(p) == 1), None)
-        self._directives = dict(directives(lines, lines_naming(lines, prefixes), prefixes))
+        self._directives = {
+            number: directive
+            for number in lines_naming(lines, prefixes)
+            if (directive := lint.directive_in(lines[number], prefixes))
+        }
         self._is_checked = compilation.configuration.is_checked and all(
             name.startswith(_HARMLESS_FLAGS) for name, _ in filecheck.flags
         )
         self._faults: dict[int, Fault] = {}
         if self._is_checked:
-            numbers = list(self._directives)
-            for fault in faults(list(self._directives.values()), self._output(), _rules(filecheck)):
+            numbers, directives = list(self._directives), list(self._directives.values())
+            for fault in faults(directives, self._output(), _rules(filecheck), lint.sections):
                 self._faults.setdefault(numbers[fault.directive], fault)
 
     def suspects(self) -> Iterator[int]:

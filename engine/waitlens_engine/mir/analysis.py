@@ -37,17 +37,17 @@ class MirAnalysis(Analysis):
         lines: Sequence[str],
         compilations: list[Compilation],
         shown: int,
-        problems: list[Finding],
+        others: list[Finding],
     ) -> None:
+        """`others` are the findings that belong to no one compilation."""
         self.language = "mir"
         self._path, self._lines = path, lines
         self._known = [each for each in compilations if each.choice]
         self.targets = [each.choice for each in compilations if each.choice]
         self.shown = shown if 0 <= shown < len(self.targets) else 0
         self._shown = (self._known or compilations)[self.shown]
-        self.passes = self._shown.configuration.passes
-        """Those of ours that the shown configuration runs."""
-        self.findings = self._unsuppressed([*problems, *self._findings(compilations)])
+        found = sorted([*others, *self._findings(compilations)], key=lambda each: each.span.line)
+        self.findings = self._unsuppressed(found)
 
     def functions(self) -> Sequence[Function]:
         return [self._function(placed) for placed in self._shown.functions]
@@ -101,20 +101,17 @@ class MirAnalysis(Analysis):
 
         index = self._shown.index_at(line)
         view = self._view(index)
-        first, function, result = self._shown.functions[index] if view else (0, None, None)
-        if not (view and function and result) or line - first not in function.body:
+        if view is None:
+            return ()
+        first, function, result = self._shown.functions[index]
+        if result is None or line - first not in function.body:
             return ()
         return completions(typed, result, view.waits_added_from(line), self._shown.functions)
 
     def _findings(self, compilations: list[Compilation]) -> list[Finding]:
         if all(each.configuration.must_fail for each in compilations):
             return []
-        found = _merged([self._shown, *(each for each in compilations if each is not self._shown)])
-        if any(each.configuration.is_checked for each in self._known):
-            from waitlens_engine.lint.stale import stale_checks
-
-            found += stale_checks(self._path, self._lines, self._known)
-        return sorted(found, key=lambda each: each.span.line)
+        return _merged([self._shown, *(each for each in compilations if each is not self._shown)])
 
     def _unsuppressed(self, findings: list[Finding]) -> list[Finding]:
         def is_suppressed(each: Finding) -> bool:

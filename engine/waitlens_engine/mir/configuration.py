@@ -46,6 +46,8 @@ class Configuration(NamedTuple):
     def target(self, definition: Definition) -> Target:
         """Raises `UnknownTargetError`."""
         features = f"{definition.attribute('target-features') or ''},{self.features}"
+        if definition.attribute("amdgpu-tg-split") is not None:
+            features += ",+tgsplit"
         return target_named(definition.attribute("target-cpu") or self.processor, features)
 
     def policy(self, function: MachineFunction, definition: Definition, llvm: str) -> Policy:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from waitlens_engine.compiler.effects import Effect
 from waitlens_engine.compiler.policy import Policy
@@ -21,6 +22,9 @@ from waitlens_engine.options import CancelledError, Host, Options
 from waitlens_engine.source import Edit, Span, edit_lines
 from waitlens_engine.targets import UnknownTargetError, processor_names
 from waitlens_engine.view import Analysis, TargetChoice
+
+if TYPE_CHECKING:
+    from waitlens_engine.lint.stale import CheckLint
 
 MOST_LINES = 500_000
 MOST_CONFIGURATIONS = 64
@@ -80,8 +84,11 @@ class MirLanguage:
         used: dict[_ResultKey, Result] = {}
         compilations = [self._compile(file, each, used) for each in chosen]
         self._forget_all_but(lines, used)
-        problems = list(self._unmet_requests(options, functions))
-        return MirAnalysis(self._path, lines, compilations, options.run_line, problems)
+        others = list(self._unmet_requests(options, functions))
+        known = [each for each in compilations if each.choice]
+        if any(each.configuration.is_checked for each in known):
+            others += self._lint.findings(lines, known)
+        return MirAnalysis(self._path, lines, compilations, options.run_line, others)
 
     def fixes(
         self, lines: Sequence[str], options: Options, wanted: Callable[[str], bool], unsafe: bool
@@ -101,6 +108,13 @@ class MirLanguage:
             current = edit_lines(current, edits)
             origins = edit_lines(origins, (e._replace(lines=("",) * len(e.lines)) for e in edits))
         return list(_edits_between(self._path, len(lines), current, origins))
+
+    @cached_property
+    def _lint(self) -> CheckLint:
+        # Imported late: a dump has no CHECK lines, and should not pay for them.
+        from waitlens_engine.lint.stale import CheckLint
+
+        return CheckLint(self._path)
 
     def _compile(
         self, file: _File, configuration: Configuration, used: dict[_ResultKey, Result]

@@ -104,7 +104,8 @@ class FunctionView:
         """Advances the state."""
         effect = slot.effect
         wait = None if effect.wait is None else counts_of(effect, self._target)
-        if effect.traits & traits.INTERPOLATES and effect.immediate < 7:
+        interpolates = effect.traits & traits.INTERPOLATES
+        if interpolates and effect.immediate < self._target.largest[Counter.EXP]:
             wait = {Counter.EXP: effect.immediate}
         before = [
             (counter, issue, self._pending(state, counter, issue, age))
