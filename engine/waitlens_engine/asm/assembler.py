@@ -9,7 +9,15 @@ from waitlens_engine.asm import conditions, errors, expansions, listings, pseudo
 from waitlens_engine.asm.chunks import Chunk, Needs, Usage, is_natural_start, latest_end
 from waitlens_engine.asm.context import Context, Source
 from waitlens_engine.asm.errors import LimitError, ReadError, UnreadableError
-from waitlens_engine.asm.lexing import HEAD, INSTRUCTION_FAMILIES, JUMPS, Cursor, head_of, unquoted
+from waitlens_engine.asm.lexing import (
+    HEAD,
+    INSTRUCTION_FAMILIES,
+    JUMPS,
+    Cursor,
+    assigned_in,
+    head_of,
+    unquoted,
+)
 from waitlens_engine.asm.plain_lines import read_plain_lines
 from waitlens_engine.asm.program import Address, Operand, Statement
 from waitlens_engine.asm.syntax import shortened
@@ -104,8 +112,7 @@ class Assembler(Context):
 
     def _leave_out(self, code: str) -> None:
         """A gap stops the analysis, so a bad line leaves one only if it may bear on waits."""
-        word, rest = head_of(code.lower())
-        is_assignment = word in (".set", ".equ") or rest.startswith("=")
+        word, is_assignment = head_of(code)[0].lower(), bool(assigned_in(code))
         if is_assignment or word.startswith(".") or self.macros.get(head_of(code)[0]):
             self.note_gap()
         if word.startswith(("s_", "v_")) and not _BEARS_ON_WAITS.search(word):

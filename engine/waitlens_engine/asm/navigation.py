@@ -43,9 +43,8 @@ class Navigation:
         reading = self._reading
         if included := _INCLUDE.match(reading.text(path, line)):
             paths = expansions.include_paths(included[1], path, reading.path, reading.include_dirs)
-            return [Span(each, 0, 0, 0) for each in paths if reading.files.get(each) is not None][
-                :1
-            ]
+            found = [each for each in paths if reading.files.get(each) is not None]
+            return [Span(each, 0, 0, 0) for each in found[:1]]
         name = self._name_at(path, line, column)
         if re.fullmatch(r"\d+[bf]", name):
             return self._local_labels(path, line, name[:-1])
