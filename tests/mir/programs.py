@@ -27,11 +27,10 @@ ATTRIBUTES = [
 class Writer:
     """Each `draw_` method gives an instruction, or None if the processor has no such thing."""
 
-    def __init__(self, rng, cpu, attribute):
+    def __init__(self, rng, cpu):
         self.rng, self.target = rng, target_named(cpu)
         self.gen = self.target.generation
-        # llc-22 crashes on the waits that these two attributes put inside a bundle.
-        self.may_bundle = "precise" not in attribute and "profiling" not in attribute
+        self.block = 0
         draws = [getattr(self, name) for name in dir(self) if name.startswith("draw_")]
         draws = [draw for draw in draws if draw()]
         self.menu = [self.draw_alu] * 3 + [self.draw_load, *rng.sample(draws, rng.randint(2, 7))]
@@ -221,10 +220,13 @@ class Writer:
         return self.pick(f"{self.v()} = IMPLICIT_DEF", "SCHED_BARRIER 0", "S_NOP 0")
 
     def draw_bundle(self):
+        # llc-22 can crash when it comes back to a bundle that it has put a wait into.
+        if self.block:
+            return self.draw_load()
         first, second = self.v(), self.v()
         loads = (f"  {data} = {self.buffer('LOAD_DWORD')}, {EXEC}" for data in (first, second))
         head = f"BUNDLE implicit-def {first}, implicit {self.s()}, implicit {self.v()} {{"
-        return self.may_bundle and "\n".join((head, *loads, "}"))
+        return "\n".join((head, *loads, "}"))
 
     def draw_many_stores(self):
         return "\n".join(
@@ -257,6 +259,7 @@ def _body(writer, is_kernel):
     rng = writer.rng
     count = rng.choice([1, 2, 3, 4, 6])
     for block in range(count):
+        writer.block = block
         yield f"  bb.{block}:"
         code = [rng.choice(writer.menu)() for _ in range(rng.randint(0, 7))]
         other = rng.choice([block, rng.randrange(count)])
@@ -278,13 +281,13 @@ def module(seed, cpu, count, flags=""):
         choices += ['"amdgpu-dynamic-vgpr-block-size"="16"']
     run = f"llc -mtriple=amdgcn -mcpu={cpu} {flags} -run-pass=si-insert-waitcnts -o - %s"
     lines = [f"# RUN: {run}", "--- |"]
-    attributes = [rng.choice(choices) for _ in range(count)]
-    for index, attribute in enumerate(attributes):
+    for index in range(count):
+        attribute = rng.choice(choices)
         lines += [f"  define void @f{index}({ARGUMENTS}) {attribute} {{", "    ret void", "  }"]
     lines += [*(f"  {line}" for line in METADATA), "..."]
-    for index, attribute in enumerate(attributes):
+    for index in range(count):
         is_kernel = rng.random() < 0.7
         lines += ["---", f"name: f{index}", "machineFunctionInfo:"]
         lines += [f"  isEntryFunction: {str(is_kernel).lower()}", "body: |"]
-        lines += [*_body(Writer(rng, cpu, attribute), is_kernel), "..."]
+        lines += [*_body(Writer(rng, cpu), is_kernel), "..."]
     return "\n".join(lines) + "\n"

@@ -18,6 +18,7 @@ from waitlens_engine.compiler.runs import create, reuse
 from waitlens_engine.compiler.state import State
 from waitlens_engine.compiler.traits import Role
 from waitlens_engine.counters import Counter, Event
+from waitlens_engine.isa.opcodes import Unit
 
 _AFTERMATH = traits.CALLS | traits.INTERPOLATES | traits.SIGNALS_BARRIER
 _AFTERMATH |= traits.DRAINS_XCNT | traits.MARKS_ASYNC
@@ -168,8 +169,8 @@ class Solver:
         effect, policy = slot.effect, state.policy
         demand = Demand()
         if effect.traits & traits.PRECISE:
-            returns = effect.loads and bool(effect.instruction.results)
-            demand.drain(policy.everything(effect.stores and not returns), Cause.PRECISE, slot.line)
+            stores = effect.stores and not _is_returning_atomic(effect)
+            demand.drain(policy.everything(stores), Cause.PRECISE, slot.line)
         if effect.traits & traits.ALWAYS_GDS:
             demand.drain([Counter.DS], Cause.AFTER_GDS, slot.line)
         trim(demand, state, demand.counts)
@@ -210,6 +211,13 @@ def _with_wait_operand(slot: Slot, demand: Demand, state: State) -> Slot:
             effect = with_number(slot.effect, last, share[Counter.EXP], state.policy)
             return Slot(slot.line, effect, reasons)
     return slot
+
+
+def _is_returning_atomic(effect: Effect) -> bool:
+    """LLVM does not take `DS_APPEND`, `DS_ORDERED_COUNT` and their like for atomics."""
+    if effect.kind.opcode.unit == Unit.DATA_SHARE:
+        return "_RTN" in effect.instruction.opcode and not effect.traits & traits.ALWAYS_GDS
+    return effect.loads and bool(effect.instruction.results)
 
 
 def _vccz_refresh(policy: Policy) -> Effect:
