@@ -445,3 +445,17 @@ def test_the_old_wait_drains_everything_on_gfx12():
     check(
         "gfx1200", "s_load_b32 s4, s[0:1], 0\ns_waitcnt vmcnt(3)\ns_mov_b32 s5, s4", needless=True
     )
+
+
+def test_only_a_split_work_group_has_no_lds_for_flat():
+    kernels = [
+        f"k{n}:\n{_FLAT}\ns_endpgm\n.amdhsa_kernel k{n}\n.amdhsa_tg_split {n}\n.end_amdhsa_kernel\n"
+        for n in (0, 1)
+    ]
+    assert [f.function for f in findings("gfx90a", "".join(kernels), "missing-wait")] == ["k0"]
+
+
+def test_only_so_many_expansions_are_worded():
+    text = ".rept 1000\nds_read_b32 v0, v1\nv_mov_b32 v2, v0\n.endr"
+    (found,) = findings("gfx942", text, "missing-wait")
+    assert found.message.endswith("256 or more expansions are at fault.")

@@ -92,3 +92,20 @@ def test_a_macro_s_wait_is_needless_only_if_every_expansion_agrees():
     """,
         needless=True,
     )
+
+
+@pytest.mark.parametrize(
+    ("cpu", "later", "is_kept"),
+    [
+        ("gfx700", "s_cbranch_vccz end", True),
+        ("gfx803", "s_cbranch_vccz end", False),
+        ("gfx803", "s_trap 2", True),
+    ],
+)
+def test_a_wait_is_kept_for_a_trap_and_for_the_vccz_bug(cpu, later, is_kept):
+    text = f"s_load_dword s0, s[4:5], 0\ns_waitcnt lgkmcnt(0)\n{later}\nend:\ns_endpgm"
+    assert (not findings(cpu, text, "overstrong-wait")) == is_kept
+
+
+def test_a_wait_for_an_export_is_kept():
+    check("gfx1150", "exp mrt0 v0, v0, v0, v0\ns_waitcnt_expcnt null, 0\ns_endpgm", needless=True)

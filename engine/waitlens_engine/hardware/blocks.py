@@ -32,7 +32,9 @@ class Code:
         self.acting = [instruction for instruction in instructions if not instruction.is_plain]
         self.faulty = [instruction for instruction in self.acting if instruction.fault]
         self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
-        _mark_stray_barriers(self.acting)
+        self.has_barrier = any(instruction.is_barrier for instruction in self.acting)
+        if self.has_barrier:
+            _mark_stray_barriers(self.acting)
         self.writes = reduce(or_, [instruction.writes for instruction in instructions], 0)
         if any(instruction.hides_code for instruction in self.acting):
             self.writes = -1

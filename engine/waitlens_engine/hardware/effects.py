@@ -27,7 +27,7 @@ from waitlens_engine.targets import Target
 FLAT_IS_GLOBAL = "flat-is-global"
 """A feature of our own, by which an author vouches that no FLAT address is in LDS."""
 
-_SIGNALS = ("s_barrier", "s_sendmsg", "s_get_barrier_state")
+_SIGNALS = ("s_barrier", "s_sendmsg", "s_get_barrier_state", "s_trap")
 _DRAINING_XCNT = (
     *("s_barrier_signal", "s_barrier_wait", "s_sendmsg", "s_trap"),
     *("s_setreg", "s_getreg", "s_set_vgpr_msb"),
@@ -42,6 +42,9 @@ class Effects:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._queues = queues_of(target)
+        # There a scalar load in flight can corrupt vccz, so the waits before such a branch stay.
+        has_bug = target.has("read-vccz-bug")
+        self._signals = (*_SIGNALS, "s_cbranch_vcc") if has_bug else _SIGNALS
         self._has_xcnt = Counter.X in target.largest
         self._flat_is_global = (
             not target.has("flat-global-insts")
@@ -54,7 +57,7 @@ class Effects:
         if opcode.unit == Unit.VECTOR_ALU:
             return self._waits_for_parameters(opcode)
         is_alu = opcode.unit == Unit.SCALAR_ALU
-        is_signal = opcode.name.startswith(_SIGNALS) or self.waits_for_all(opcode)
+        is_signal = opcode.name.startswith(self._signals) or self.waits_for_all(opcode)
         return not is_alu or is_signal or self._drains_xcnt(opcode)
 
     def waits_for_all(self, opcode: Opcode) -> bool:
@@ -65,7 +68,7 @@ class Effects:
         opcode = instruction.opcode
         instruction.is_plain = False
         if opcode.unit in VECTOR_MEMORY:
-            self._vector_memory(instruction)
+            self._vector_memory(instruction, mode.is_split)
         elif opcode.unit == Unit.DATA_SHARE:
             self._data_share(instruction)
         elif opcode.unit == Unit.SCALAR_MEMORY:
@@ -86,13 +89,13 @@ class Effects:
         if mode.is_expert and (event := events.source_event(opcode)):
             self._hold_sources(instruction, event, instruction.reads & VECTOR)
 
-    def _vector_memory(self, instruction: Instruction) -> None:
+    def _vector_memory(self, instruction: Instruction, is_split: bool) -> None:
         opcode, given = instruction.opcode, instruction.statement.operands
         self._note_access(instruction, operands.access_of(opcode, given))
         event = events.memory_event(opcode, bool(instruction.writes))
         if event is None:
             return
-        is_generic = opcode.unit == Unit.FLAT and not self._flat_is_global
+        is_generic = opcode.unit == Unit.FLAT and not (self._flat_is_global or is_split)
         if not is_generic and self._writes_in_order(opcode):
             instruction.write_order = event
         queue = None
@@ -151,7 +154,7 @@ class Effects:
         if opcode.name == "s_barrier_wait":
             instruction.drains = self._queues.of_event[Event.SCC_WRITE]
         instruction.is_barrier = opcode.name == "s_barrier" or "barrier_signal" in opcode.name
-        instruction.synchronises = opcode.name.startswith(("s_barrier", "s_sendmsg"))
+        instruction.synchronises = opcode.name.startswith(self._signals)
         if opcode.event is not None:
             fills = SCC if opcode.event == Event.SCC_WRITE else instruction.writes
             self._issue(instruction, opcode.event, fills)
@@ -186,6 +189,7 @@ class Effects:
         name = re.sub(r"\d*( .*)?$", "", given[0].text.lower()) if given else ""
         event = events.export_event(_EXPORT_TARGETS.get(name, 0))
         self._issue(instruction, event, holds=instruction.reads & (VECTOR | EXEC))
+        instruction.issues[0].orders = True  # gfx11.5 must wait here to lower its priority
 
     def _parameter_load(self, instruction: Instruction) -> None:
         given = instruction.statement.operands

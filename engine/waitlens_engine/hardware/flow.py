@@ -17,7 +17,7 @@ from waitlens_engine.hardware import pointers
 from waitlens_engine.hardware.blocks import Block, Code, Layout, branch_distance
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lowering import Lowering
-from waitlens_engine.hardware.modes import Mode
+from waitlens_engine.hardware.modes import Mode, entry_mode
 from waitlens_engine.hardware.pointers import After, Counted, Labelled, Pointers, Value
 from waitlens_engine.isa.opcodes import Transfer
 
@@ -166,7 +166,7 @@ class Explorer:
 
     def explore(self, entry: Block, checkpoint: Callable[[], None]) -> Flow:
         flow = self._flow
-        self._node(entry, Mode(replays=not flow.starts_empty), (), pointers.NO_POINTERS)
+        self._node(entry, entry_mode(self._layout.program, flow.name), (), pointers.NO_POINTERS)
         while self._work:
             checkpoint()
             node = flow.nodes[heappop(self._work)[1]]

@@ -23,7 +23,7 @@ class AssemblyLanguage:
         self._engines: dict[Target, Engine] = {}
 
     def analyze(self, lines: Sequence[str], options: Options) -> Analysis:
-        chosen = choose_targets(self._path, lines, options)
+        chosen = choose_targets(self._path, lines, options, self._host)
         if chosen.foreign:
             return Analysis()
         verdicts = self._verdicts(lines, options, chosen.choices)
@@ -35,7 +35,7 @@ class AssemblyLanguage:
     ) -> list[Edit]:
         from waitlens_engine.hardware.fixing import Fixer
 
-        choices = choose_targets(self._path, lines, options).choices
+        choices = choose_targets(self._path, lines, options, self._host).choices
         # Counts differ between processors, so a guess is no ground for taking a wait away.
         unsafe &= not any(choice.is_guess for choice in choices)
         fixer = Fixer(self._path, lambda new: self._verdicts(new, options, choices), wanted, unsafe)

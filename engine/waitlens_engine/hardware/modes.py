@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from waitlens_engine.asm.program import Operand, Statement
+from waitlens_engine.asm.program import Operand, Program, Statement
 
 # Hardware registers, each by its number and the end of its name.
 _MODE = 1, ("HW_REG_MODE", "WAVE_MODE")
@@ -17,8 +17,16 @@ class Mode(NamedTuple):
     banks: int = 0
     """The immediate of the last `s_set_vgpr_msb`."""
     is_expert: bool = False
+    is_split: bool = False
+    """A work-group that may be split across compute units has no LDS for FLAT to reach."""
     replays: bool = True
     """Later instructions may run while an access can still be replayed. Not at a kernel's start."""
+
+
+def entry_mode(program: Program, function: str) -> Mode:
+    is_kernel = program.functions.get(function, False)
+    may_be_split = function in program.split_kernels if is_kernel else bool(program.split_kernels)
+    return Mode(is_split=may_be_split, replays=not is_kernel)
 
 
 def mode_after(statement: Statement, mode: Mode) -> Mode:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from waitlens_engine import waits
+from waitlens_engine.asm.program import Statement
 from waitlens_engine.counters import Wait
 from waitlens_engine.hardware.blocks import TAKING_ADDRESS, Block, branch_distance
-from waitlens_engine.hardware.flow import Node
+from waitlens_engine.hardware.flow import Flow, Node
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.scoreboard import Cause, wait_for
 from waitlens_engine.hardware.solved import Place, Solved
@@ -17,6 +19,7 @@ from waitlens_engine.source import Span
 
 _LONGEST_CLAUSE = 64
 _LONGEST_PC_SEQUENCE = 8
+_FARTHEST = 1024  # instructions between a wait and the use that it is added for
 
 PINNED = "a branch counts its bytes across this place"
 _NO_ROOM = "the operation and its use stand in one `s_clause` or `s_getpc` sequence"
@@ -64,21 +67,25 @@ class Pins:
 
 
 class Stretch:
-    """The straight code around a place: blocks that only fall into each other."""
+    """The straight code around a node: blocks that only fall into each other."""
 
-    def __init__(self, place: Place) -> None:
-        flow, node = place.solution.flow, place.node
+    def __init__(self, flow: Flow, node: Node) -> None:
         self.nodes = [node]
-        self.index = place.offset
-        while self.index < _LONGEST_CLAUSE and self.nodes[0].index:
+        self.start = 0
+        """Of the node's own instructions."""
+        while self.start < _LONGEST_CLAUSE and self.nodes[0].index:
             incoming = flow.incoming[self.nodes[0].index]
             if len(incoming) != 1 or flow.nodes[incoming[0]].code.transfer:
                 break
             self.nodes.insert(0, flow.nodes[incoming[0]])
-            self.index += len(self.nodes[0].code.instructions)
+            self.start += len(self.nodes[0].code.instructions)
         if not node.code.transfer:
             self.nodes += node.successors
         self.instructions = [i for node in self.nodes for i in node.code.instructions]
+
+    @cached_property
+    def index_of(self) -> dict[Statement, int]:
+        return {each.statement: index for index, each in enumerate(self.instructions)}
 
     def block_at(self, index: int) -> Block:
         statement = self.instructions[index].statement
@@ -109,33 +116,39 @@ def _counts_from_pc(instruction: Instruction) -> bool:
     return has_address and not instruction.opcode.transfer
 
 
+class _Use(NamedTuple):
+    stretch: Stretch
+    place: int
+    causes: Sequence[Cause]
+
+
 class Placer:
     def __init__(self, solved: Solved, root: str) -> None:
         self._solved = solved
         self._root = root
         self._pins = Pins(solved)
+        self._statements_at = cache(solved.program.statements_at)
 
     def repairs(self, hazards: Sequence[tuple[Place, Sequence[Cause]]]) -> list[Repair | str]:
         """For each hazard, its repair or the reason why there is none."""
-        stretches = [Stretch(place) for place, _ in hazards]
-        nearest = [
-            self._repair(stretch, stretch.outside_sequences(stretch.index), causes, in_body=True)
-            for stretch, (_, causes) in zip(stretches, hazards, strict=True)
-        ]
+        around = cache(Stretch)
+        uses = []
+        for (solution, node, offset), causes in hazards:
+            stretch = around(solution.flow, node)
+            uses.append(_Use(stretch, stretch.start + offset, causes))
+        nearest = [self._repair(use, use.place, in_body=True) for use in uses]
         asked: dict[Span, list[Wait]] = {}
         for repair in nearest:
             if isinstance(repair, Repair):
                 asked.setdefault(repair.above, []).append(repair.wait)
         agreed = {span: self._suits_every_expansion(span, each) for span, each in asked.items()}
         return [
-            repair
-            if isinstance(repair, str) or agreed[repair.above]
-            else self._above_the_line(stretch, causes)
-            for repair, stretch, (_, causes) in zip(nearest, stretches, hazards, strict=True)
+            repair if isinstance(repair, str) or agreed[repair.above] else self._above_the_line(use)
+            for repair, use in zip(nearest, uses, strict=True)
         ]
 
     def _suits_every_expansion(self, span: Span, needed: list[Wait]) -> bool:
-        expansions = self._solved.program.statements_at(span.path, span.line, span.line + 1)
+        expansions = self._statements_at(span.path, span.line, span.line + 1)
         frames = [frame for _, statement in expansions for frame in statement.frames]
         if all(frame.kind == "include" for frame in frames):
             return len(expansions) == 1
@@ -143,39 +156,32 @@ class Placer:
         is_alike = len(needed) == len(expansions) and all(wait == needed[0] for wait in needed)
         return is_alike and span.path == self._root
 
-    def _above_the_line(self, stretch: Stretch, causes: Sequence[Cause]) -> Repair | str:
+    def _above_the_line(self, use: _Use) -> Repair | str:
         """Above the whole macro call, if that is straight code from after the operation."""
-        solved = self._solved
-        use = stretch.instructions[stretch.index]
-        line = solved.span(use)
-        _, first = solved.program.statements_at(line.path, line.line, line.line + 1)[0]
-        index = next((i for i, x in enumerate(stretch.instructions) if x.statement is first), None)
+        solved, stretch = self._solved, use.stretch
+        line = solved.span(stretch.instructions[use.place])
+        _, first = self._statements_at(line.path, line.line, line.line + 1)[0]
+        index = stretch.index_of.get(first)
         labels = stretch.instructions[0].passage.labels if index == 0 else ()
         if index is None or any(solved.program.label_span(name)[:2] == line[:2] for name in labels):
             return _IN_BODY
-        repair = self._repair(stretch, stretch.outside_sequences(index), causes, in_body=False)
+        repair = self._repair(use, index, in_body=False)
         return _IN_BODY if repair == _NO_ROOM else repair
 
-    def _repair(
-        self, stretch: Stretch, index: int, causes: Sequence[Cause], in_body: bool
-    ) -> Repair | str:
+    def _repair(self, use: _Use, wanted: int, in_body: bool) -> Repair | str:
+        stretch, place, causes = use
+        index = stretch.outside_sequences(wanted)
+        if place - index > _FARTHEST:
+            return _NO_ROOM
         solved, anchor = self._solved, stretch.instructions[index]
-        passed = [
-            i for between in stretch.instructions[index : stretch.index] for i in between.issues
-        ]
-        ages = [
-            (
-                issue,
-                age
-                - sum(other.queue is issue.queue for other in passed if not other.queue.disorder),
-            )
-            for issue, age in causes
-        ]
+        passed = [i for between in stretch.instructions[index:place] for i in between.issues]
+        queues = [issue.queue for issue in passed if not issue.queue.disorder]
+        ages = [(issue, age - queues.count(issue.queue)) for issue, age in causes]
         if any(age < 0 or issue in passed for issue, age in ages):
             return _NO_ROOM
         block = stretch.block_at(index)
         neighbours: list[Instruction] = []
-        for earlier in reversed(stretch.instructions[:index]):
+        for earlier in map(stretch.instructions.__getitem__, reversed(range(index))):
             if earlier.wait is None or earlier.statement.frames:
                 break
             if is_rewritable(solved, earlier):
@@ -185,7 +191,7 @@ class Placer:
             return PINNED
         above = written_span(solved, anchor) if in_body else solved.span(anchor)
         reason = ""
-        if index != stretch.index:
+        if index != place:
             is_call = not in_body and anchor.statement.frames
             reason = "the macro call" if is_call else f"`{anchor.opcode.name}`"
         return Repair(above, wait, tuple(neighbours), reason)

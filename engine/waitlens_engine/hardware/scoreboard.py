@@ -18,6 +18,9 @@ from waitlens_engine.isa.opcodes import COPIES, Access
 Cause = tuple[Issue, int]
 """An unfinished operation and its age, which is the highest count that covers it."""
 
+_MOST_ASSUMED = 64
+"""Kept for hover, in code that lacks its waits throughout."""
+
 LEFT_BY_CALLS = frozenset({Counter.STORE, Counter.ASYNC, Counter.TENSOR})
 """LLVM's convention has a function wait for all but these, at its entry and before it returns."""
 
@@ -71,6 +74,10 @@ class _Lane:
         self.shadows: dict[Shadow, int] = {}
         self.ordering = 0
 
+    def is_stale(self, birth: int) -> bool:
+        """Whether the counter has filled since, which proves an operation finished."""
+        return self.clock - birth >= self.queue.capacity
+
 
 class Scoreboard:
     def __init__(self, state: State, extents: Extents) -> None:
@@ -117,7 +124,7 @@ class Scoreboard:
         ages = dict(self._flights())
         for lane in self._lanes.values():
             for (issue, field, _), birth in lane.shadows.items():
-                if field is None and lane.clock - birth < lane.queue.capacity:
+                if field is None and not lane.is_stale(birth):
                     ages.setdefault(issue, lane.clock - birth)
         return list(ages.items())
 
@@ -127,7 +134,7 @@ class Scoreboard:
             (shadow, lane.clock - birth)
             for lane in self._lanes.values()
             for shadow, birth in lane.shadows.items()
-            if lane.clock - birth < lane.queue.capacity and not self._is_settled(shadow)
+            if not (lane.is_stale(birth) or self._is_settled(shadow))
         ]
         return State(
             frozenset(flights.items()),
@@ -284,7 +291,8 @@ class Scoreboard:
             for lane in self._lanes_on.get(counter, ()):
                 if (lane.is_ordered or count == 0) and (is_error or lane.queue in queues):
                     for issue, birth in self._take(lane, lane.clock - count):
-                        lane.shadows[Shadow(issue, None, 0)] = birth
+                        if len(lane.shadows) < _MOST_ASSUMED:
+                            lane.shadows[Shadow(issue, None, 0)] = birth
 
     def _report(self, instruction: Instruction, code: str, causes: list[Cause]) -> None:
         # Results come first, since waiting for one also frees that operation's sources.
@@ -309,7 +317,7 @@ class Scoreboard:
                 issue = shadow.issue
                 if shadow.field and (writes & issue.guards or issue.conflict(instruction)):
                     self._need(lane, shadow, birth)
-                elif self._is_settled(shadow):
+                elif self._is_settled(shadow) or lane.is_stale(birth):
                     del lane.shadows[shadow]
                 else:
                     filling |= issue.fills
@@ -322,7 +330,7 @@ class Scoreboard:
         _, field, count = shadow
         if field is not None:
             del lane.shadows[shadow]
-            if lane.clock - birth < lane.queue.capacity:
+            if not lane.is_stale(birth):
                 needs = self.outcome.needs
                 needs[field] = min(count, needs.get(field, count))
 
@@ -339,9 +347,11 @@ class Scoreboard:
     def _check_copies(self, instruction: Instruction) -> None:
         extents = self._extents.get(instruction, ())
         causes = {}
-        for copy in self.copies:
+        for copy in list(self.copies):
             lane = self._lanes[copy.issue.queue]
-            if copy.issue in lane.flying and races(copy, instruction, extents):
+            if copy.issue not in lane.flying:
+                self.copies.remove(copy)
+            elif races(copy, instruction, extents):
                 causes[copy.issue] = lane.clock - lane.flying[copy.issue]
         self._report(instruction, "lds-race", list(causes.items()))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from waitlens_engine import waits
@@ -101,8 +102,15 @@ class SlackFinder:
                 self._exceeds(place, field) and self._is_uneven(place, field) for place in places
             ):
                 return True
-        ahead = first_ahead(places, lambda later: later.issues or later.is_barrier)
-        return any(later.is_barrier for later in ahead)
+        return self._has_barriers and any(
+            later.is_barrier
+            for later in first_ahead(places, lambda later: later.issues or later.is_barrier)
+        )
+
+    @cached_property
+    def _has_barriers(self) -> bool:
+        solutions = self._solved.solutions
+        return any(node.code.has_barrier for each in solutions for node in each.flow.nodes)
 
     def _exceeds(self, place: Place, field: Field) -> bool:
         return self._solved.count_before(place, field.counter, max) > field.count

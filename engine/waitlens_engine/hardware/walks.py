@@ -29,7 +29,9 @@ def first_ahead(
     while work:
         node, start = work.popleft()
         if (node.code, start) not in firsts:
-            firsts[node.code, start] = next(filter(stops, node.code.instructions[start:]), None)
+            code = node.code.instructions
+            later = map(code.__getitem__, range(start, len(code)))
+            firsts[node.code, start] = next(filter(stops, later), None)
         if found := firsts[node.code, start]:
             yield found
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter as Tally
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -25,6 +26,8 @@ from waitlens_engine.source import Span
 _HERE = "this instruction"
 _FAR = 4096
 _MOST_CAUSES = 4
+_MOST_EXPANSIONS = 256
+"""Of one line of a body, in one call. The others show once these are fixed."""
 _MOST_DECISIONS = 12
 
 
@@ -57,7 +60,8 @@ def once_a_line(findings: Iterable[Finding]) -> Iterator[Finding]:
     for group in groups.values():
         worst = min(group, key=lambda finding: min((finding.wait or {}).values()))
         if len(group) > 1:
-            worst = worst._replace(message=f"{worst.message} {len(group)} expansions are at fault.")
+            count = f"{len(group)}{' or more' * (len(group) >= _MOST_EXPANSIONS)}"
+            worst = worst._replace(message=f"{worst.message} {count} expansions are at fault.")
         yield worst
 
 
@@ -65,10 +69,17 @@ def _collect(solved: Solved) -> dict[tuple[object, str], tuple[Place, list[Cause
     """One entry for each statement and code, with the causes from all paths, tightest first."""
     ages: dict[tuple[object, str], dict[Issue, int]] = {}
     places: dict[tuple[object, str], tuple[int, Place]] = {}
+    expansions: Tally[object] = Tally()
     for solution in solved.solutions:
         for visit in (visit for visits in solution.visits for visit in visits):
             for instruction, code, causes in visit.outcome.hazards:
                 key = instruction.statement, code
+                if key not in ages and not is_written_out(instruction):
+                    statement = instruction.statement
+                    line = statement.line, *((f.origin, f.line) for f in statement.frames)
+                    expansions[line] += 1
+                    if expansions[line] > _MOST_EXPANSIONS:
+                        continue
                 known = ages.setdefault(key, {})
                 known.update((issue, min(age, known.get(issue, age))) for issue, age in causes)
                 tightest = min(age for _, age in causes)
