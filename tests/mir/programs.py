@@ -30,7 +30,7 @@ class Writer:
     def __init__(self, rng, cpu):
         self.rng, self.target = rng, target_named(cpu)
         self.gen = self.target.generation
-        self.block = 0
+        self.may_bundle = True
         draws = [getattr(self, name) for name in dir(self) if name.startswith("draw_")]
         draws = [draw for draw in draws if draw()]
         self.menu = [self.draw_alu] * 3 + [self.draw_load, *rng.sample(draws, rng.randint(2, 7))]
@@ -76,6 +76,14 @@ class Writer:
             f"{self.v()} = V_MOV_B32_e32 0, {EXEC}, implicit {self.v(2)}",
             f"{self.pick('$vgpr40', '$vgpr70', '$vgpr100')} = V_MOV_B32_e32 0, {EXEC}",
             f"{self.s()} = V_READFIRSTLANE_B32 {self.v()}, {EXEC}",
+        )
+
+    def draw_gfx12_alu(self):
+        dot = f"8, {self.v()}, 8, {self.v()}, 8, {self.v()}, 0, 0, 0, {EXEC}"
+        return self.gen >= 12 and self.pick(
+            f"{self.v()} = V_DOT4_U32_U8 {dot}",
+            f"{self.v(2)} = V_ADD_F64_pseudo_e32 {self.v(2)}, {self.v(2)}, {MODE}",
+            f"{self.v(2)} = V_TRUNC_F64_e32 {self.v(2)}, {MODE}",
         )
 
     def draw_salu(self):
@@ -220,8 +228,8 @@ class Writer:
         return self.pick(f"{self.v()} = IMPLICIT_DEF", "SCHED_BARRIER 0", "S_NOP 0")
 
     def draw_bundle(self):
-        # llc-22 can crash when it comes back to a bundle that it has put a wait into.
-        if self.block:
+        # llc-22 can crash when it comes back to a wait that it has put inside a bundle.
+        if not self.may_bundle:
             return self.draw_load()
         first, second = self.v(), self.v()
         loads = (f"  {data} = {self.buffer('LOAD_DWORD')}, {EXEC}" for data in (first, second))
@@ -255,11 +263,11 @@ class Writer:
         )
 
 
-def _body(writer, is_kernel):
+def _body(writer, is_kernel, attribute):
     rng = writer.rng
     count = rng.choice([1, 2, 3, 4, 6])
     for block in range(count):
-        writer.block = block
+        writer.may_bundle = block == 0 and "precise" not in attribute
         yield f"  bb.{block}:"
         code = [rng.choice(writer.menu)() for _ in range(rng.randint(0, 7))]
         other = rng.choice([block, rng.randrange(count)])
@@ -281,13 +289,13 @@ def module(seed, cpu, count, flags=""):
         choices += ['"amdgpu-dynamic-vgpr-block-size"="16"']
     run = f"llc -mtriple=amdgcn -mcpu={cpu} {flags} -run-pass=si-insert-waitcnts -o - %s"
     lines = [f"# RUN: {run}", "--- |"]
-    for index in range(count):
-        attribute = rng.choice(choices)
+    attributes = [rng.choice(choices) for _ in range(count)]
+    for index, attribute in enumerate(attributes):
         lines += [f"  define void @f{index}({ARGUMENTS}) {attribute} {{", "    ret void", "  }"]
     lines += [*(f"  {line}" for line in METADATA), "..."]
-    for index in range(count):
+    for index, attribute in enumerate(attributes):
         is_kernel = rng.random() < 0.7
         lines += ["---", f"name: f{index}", "machineFunctionInfo:"]
         lines += [f"  isEntryFunction: {str(is_kernel).lower()}", "body: |"]
-        lines += [*_body(Writer(rng, cpu), is_kernel), "..."]
+        lines += [*_body(Writer(rng, cpu), is_kernel, attribute), "..."]
     return "\n".join(lines) + "\n"

@@ -90,3 +90,20 @@ def test_comment_silences_its_line():
     assert (
         codes(BODY.replace("$vgpr4, implicit $exec", "$vgpr4 ; waitlens: ignore[wait-added]")) == []
     )
+
+
+@pytest.mark.parametrize(
+    ("pointer", "wait"),
+    [("%ir.any", 112), ("%ir.far", 3952), ("%ir.near", 49279), ("`ptr addrspace(3) null`", 49279)],
+)
+def test_address_space_comes_from_the_type_of_the_ir_pointer(pointer, wait):
+    module = """--- |
+  define void @f(ptr %any, ptr addrspace(1) noalias %far) {
+    %near = addrspacecast ptr %any to ptr addrspace(3)
+    ret void
+  }
+...
+"""
+    load = f"$vgpr4 = FLAT_LOAD_DWORD $vgpr0_vgpr1, 0, 0 :: (load (s32) from {pointer})"
+    text = run_line("gfx942") + module + function(f"{load}\n$vgpr5 = V_MOV_B32_e32 $vgpr4")
+    assert f"S_WAITCNT {wait}\n" in inserted(text)

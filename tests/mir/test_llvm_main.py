@@ -9,7 +9,7 @@ from waitlens_engine.compiler.policy import Difference
 EXPERT = {"flags": f"{PASS} -amdgpu-expert-scheduling-mode"}
 EXPERT_ON = "+S_SETREG_IMM32_B32 2, 2074, implicit-def $mode, implicit $mode"
 SCALED = "$vgpr8 = V_WMMA_SCALE_F32_16X16X128_F8F6F4_w32_twoaddr $vgpr9"
-PLAIN = "$vgpr10 = V_WMMA_F32_16X16X4_F32_w32_twoaddr $vgpr9"
+PLAIN = "$vgpr10 = V_WMMA_F32_16X16X32_F16_w32_twoaddr $vgpr9"
 HALF = "$vgpr4_{} = DS_READ_U16_t16 $vgpr2, 0, 0, implicit $exec"
 CALLABLE = {"kernel": False}
 GFX1250_ENTRY = "+S_WAIT_LOADCNT_DSCNT 0\n+S_WAIT_KMCNT 0"

@@ -1,5 +1,7 @@
 """One small function for each of the rules by which LLVM 22 places waits."""
 
+import pytest
+
 from mir.fixtures import check
 from mir.harness import PASS
 
@@ -437,3 +439,18 @@ def test_profiling_gives_each_load_its_own_wait():
          use 5
     """
     check("gfx942", code, attributes='"amdgpu-expand-waitcnt-profiling"')
+
+
+@pytest.mark.parametrize(
+    ("other", "count"),
+    [("V_ADD_F64_pseudo_e32", 1), ("V_FMA_F64_e64", 0), ("V_DOT4_U32_U8", 0), ("V_RCP_F32_e32", 0)],
+)
+def test_expert_mode_counts_only_among_results_of_one_kind(other, count):
+    code = f"""
+        +S_SETREG_IMM32_B32 2, 2074, implicit-def $mode, implicit $mode
+         write 4
+         $vgpr10 = {other} $vgpr12
+        +S_WAITCNT_DEPCTR va_vdst({count})
+         store 4
+    """
+    check("gfx1200", code, flags=EXPERT)

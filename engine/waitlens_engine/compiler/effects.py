@@ -246,9 +246,8 @@ def _expert_events(effect: Effect, policy: Policy) -> _Events:
     holds = all_written(instruction) & VECTOR
     if Difference.ALU_SOURCES_ARE_GUARDED in policy.differences:
         holds |= sources << resources.SOURCE_SHIFT
-    event = opcode.event if opcode.unit == Unit.VECTOR_ALU else None
     twice = Difference.SCALED_MATRIX_COUNTS_TWICE in policy.differences
-    return [(event or Event.ALU_RESULT, holds)] * (1 + (twice and "wmma_scale" in opcode.name))
+    return [(effect.kind.alu_event, holds)] * (1 + (twice and "wmma_scale" in opcode.name))
 
 
 def _events(effect: Effect, policy: Policy) -> _Events:
@@ -292,11 +291,13 @@ def _vector_memory_events(effect: Effect, results: int, policy: Policy) -> _Even
     is_flat = opcode.unit not in (Unit.BUFFER, Unit.IMAGE)
     reaches_memory = not is_flat or spaces != {LDS_SPACE}
     reaches_lds = effect.kind.may_reach_lds and not spaces.isdisjoint((FLAT_SPACE, LDS_SPACE))
-    if reaches_memory and reaches_lds and opcode.unit == Unit.FLAT:
-        holds |= resources.EITHER_MEMORY
-    events: _Events = [(event, holds)] if reaches_memory else []
+    is_either = reaches_memory and reaches_lds and opcode.unit == Unit.FLAT
+    either = resources.EITHER_MEMORY if is_either else 0
+    events: _Events = []
+    if reaches_memory:
+        events.append((event, holds | either * (target.counter_of[event] == Counter.LOAD)))
     if reaches_lds:
-        events.append((Event.LDS, holds))
+        events.append((Event.LDS, holds | either))
     if reaches_memory and target.has("wait-xcnt"):
         events.append((Event.VECTOR_TRANSLATION, all_read(instruction)))
     if effect.stores and not is_flat and target.has("late-store-data"):

@@ -40,6 +40,8 @@ def reuse(run: Draft, demand: Demand, state: State) -> Draft:
     Of each wait instruction the first stays and takes the counts of the rest.
     """
     policy = state.policy
+    if not any(slot.effect.role == Role.WAIT and _is_live(slot, policy) for slot in run):
+        return run
     instructions = _SPLIT_INSTRUCTIONS if policy.has_split_counters else _PACKED_INSTRUCTIONS
     firm = Demand() if policy.has_split_counters else demand
     keepers: dict[str, int] = {}

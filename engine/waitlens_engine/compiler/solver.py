@@ -18,7 +18,7 @@ from waitlens_engine.compiler.runs import create, reuse
 from waitlens_engine.compiler.state import State
 from waitlens_engine.compiler.traits import Role
 from waitlens_engine.counters import Counter, Event
-from waitlens_engine.isa.opcodes import Unit
+from waitlens_engine.isa.opcodes import VECTOR_MEMORY, Unit
 
 _AFTERMATH = traits.CALLS | traits.INTERPOLATES | traits.SIGNALS_BARRIER
 _AFTERMATH |= traits.DRAINS_XCNT | traits.MARKS_ASYNC
@@ -135,8 +135,7 @@ class Solver:
             self.ends_under_stores[line] = self.ends_under_stores.get(line) or bool(is_storing)
         if demand.counts:
             trim(demand, state, demand.counts)
-            translates = any(each.event == Event.VECTOR_TRANSLATION for each in effect.raises)
-            if Counter.X in demand.counts and translates:
+            if Counter.X in demand.counts and effect.kind.opcode.unit in VECTOR_MEMORY:
                 # Vector addresses are translated in order, so the hardware does this wait.
                 state.retire(Counter.X, demand.counts.pop(Counter.X))
         if policy.force_zero and not has & traits.TERMINATES:

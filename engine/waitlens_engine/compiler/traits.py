@@ -60,6 +60,8 @@ class Kind(NamedTuple):
     raises_events: bool
     is_overlooked: bool
     is_alu: bool
+    alu_event: Event
+    """In expert mode, ALU results of one event are written in order."""
     loads: bool
     stores: bool
     load_kinds: int
@@ -90,6 +92,11 @@ _PSEUDO_TERMINATORS = (
 _OLD_INVALIDATES = ("BUFFER_WBINVL1", "BUFFER_GL0_INV", "BUFFER_GL1_INV")
 _WITH_IMMEDIATE = ("S_SENDMSG", "S_BARRIER_", "EXP", "INLINEASM", "V_INTERP_", "WAIT_ASYNCMARK")
 _MEMORY_PSEUDOS = ("SI_SPILL_", "SI_BLOCK_SPILL_")
+# LLVM 22's tables flag these as neither double-precision nor matrix operations.
+_ON_THE_MAIN_ALU = (
+    *("V_ADD_F64", "V_MUL_F64_pseudo", "V_FMAC_F64", "V_FMAAK_F64", "V_FMAMK_F64", "V_CVT_F64_"),
+    *("V_CMP", "V_WMMA_F32_16X16X4_F32", "V_WMMA_LD_SCALE"),
+)
 _MERGED_WAITS = ("S_WAITCNT_lds_direct", "WAIT_ASYNCMARK")
 _IGNORED_WAITS = ("s_waitcnt_vmcnt", "s_waitcnt_expcnt", "s_waitcnt_lgkmcnt")
 _ASYNC_WAITS = ("s_wait_asynccnt", "s_wait_tensorcnt")
@@ -121,6 +128,7 @@ def kind_of(name: str, policy: Policy) -> Kind:
         is_overlooked=(opcode.is_async or opcode.unit == Unit.TENSOR)
         and Difference.ASYNC_COPIES_COUNT not in differences,
         is_alu=is_alu,
+        alu_event=_alu_event(name, opcode),
         loads=loads,
         stores=stores,
         load_kinds=_load_kinds(opcode, policy),
@@ -146,6 +154,14 @@ def _role(name: str, policy: Policy) -> Role:
     else:
         is_merged = instruction not in _IGNORED_WAITS
     return Role.WAIT if is_merged else Role.PLAIN
+
+
+def _alu_event(name: str, opcode: Opcode) -> Event:
+    if name.startswith("V_DOT"):
+        return Event.MATRIX_RESULT
+    if opcode.unit != Unit.VECTOR_ALU or name.startswith(_ON_THE_MAIN_ALU):
+        return Event.ALU_RESULT
+    return opcode.event or Event.ALU_RESULT
 
 
 def _memory_access(name: str, opcode: Opcode) -> tuple[bool, bool]:

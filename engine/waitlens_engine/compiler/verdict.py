@@ -12,7 +12,7 @@ from waitlens_engine.compiler.flow import Flow
 from waitlens_engine.compiler.legalizer import beyond_reach, legalize
 from waitlens_engine.compiler.policy import Policy
 from waitlens_engine.compiler.wait_pass import insert_waits
-from waitlens_engine.mir.module import Definition, address_space_of
+from waitlens_engine.mir.module import AddressSpaces, Definition
 from waitlens_engine.mir.outline import Block, MachineFunction
 from waitlens_engine.mir.statements import BundleEnd, Instruction, Mistake
 
@@ -124,9 +124,13 @@ class Verdict:
             self._known[instruction.line] = effect
         return effect
 
+    @cached_property
+    def _address_spaces(self) -> AddressSpaces:
+        return AddressSpaces(self._definition)
+
     def _with_address_spaces(self, instruction: Instruction) -> Instruction:
         memory = tuple(
-            each._replace(address_space=address_space_of(each.pointer, self._definition))
+            each._replace(address_space=self._address_spaces.of(each.pointer))
             if each.address_space is None
             else each
             for each in instruction.memory

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 from waitlens_engine.mir.syntax import ir_tokens
 
-_TYPE_OF_CONSTANT = re.compile(r"`(?:ptr|[^ ]+) addrspace\((\d{1,8})\)")
+_SPACE, _LOCAL = r"addrspace\((\d{1,8})\)", r"""(%[-\w.$]+|%"[^"\n]*")"""
+_TYPE_OF_CONSTANT = re.compile(rf"`[^ ]+ {_SPACE}")
+_TYPED_POINTER = re.compile(rf"(?:\bptr|\*)(?: {_SPACE})?[^,%@\n]{{0,200}} {_LOCAL}")
+_DERIVED_POINTER = re.compile(rf"(?m)^[ \t]*{_LOCAL} = .*{_SPACE}")
 
 
 class Definition(NamedTuple):
@@ -47,21 +50,17 @@ class Module:
             self.definitions[name] = Definition(tuple(attributes.items()), tuple(lines[first:stop]))
 
 
-def address_space_of(pointer: str, definition: Definition) -> int:
-    """For a memory operand that leaves its address space to the type of its IR pointer."""
-    if pointer.startswith("`"):
+class AddressSpaces:
+    """For memory operands that leave their address space to the type of their IR pointer."""
+
+    def __init__(self, definition: Definition) -> None:
+        text = "\n".join(definition.lines)
+        derived = dict(_DERIVED_POINTER.findall(text))
+        self._spaces = derived | {name: space for space, name in _TYPED_POINTER.findall(text)[::-1]}
+
+    def of(self, pointer: str) -> int:
         stated = _TYPE_OF_CONSTANT.match(pointer)
-        return int(stated[1]) if stated else 0
-    name = re.escape(pointer.replace("%ir.", "%"))
-    typed = re.compile(
-        rf"(?:\bptr|\*)(?: addrspace\((\d{{1,8}})\))?[^,%@]{{0,200}} {name}(?![-\w.$])"
-    )
-    derived = re.compile(rf"{name} = .*addrspace\((\d{{1,8}})\)")
-    for pattern in (typed, derived):
-        for line in definition.lines:
-            if found := pattern.search(line):
-                return int(found[1] or 0)
-    return 0
+        return int(stated[1] if stated else self._spaces.get(pointer.replace("%ir.", "%")) or 0)
 
 
 def _attributes(tokens: list[tuple[str, str]]) -> dict[str, str]:
