@@ -89,3 +89,8 @@ def test_completion_offers_the_needed_wait_first():
     whole = [each.text for each in analysis.completions(PATH, 8, "    S_W")]
     assert whole[0] == "S_WAITCNT 3953"
     assert "GLOBAL_LOAD_DWORD" in whole
+
+
+def test_message_that_the_pass_adds_is_not_in_flight():
+    counters = analyze(source("gfx1100", "store 100\nS_ENDPGM 0")).in_flight(PATH, 8)
+    assert [each.level.counter for each in counters] == [Counter.STORE]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 
 from waitlens_engine.compiler import resources
-from waitlens_engine.compiler.draft import Slot
+from waitlens_engine.compiler.draft import NEW, Slot
 from waitlens_engine.compiler.effects import Effect, all_written, union
 from waitlens_engine.compiler.solver import execute
 from waitlens_engine.compiler.state import State
@@ -44,9 +44,12 @@ class Trace:
 
 
 def advance(slot: Slot, state: State) -> None:
-    if not slot.is_removed:
-        for counter, count in (slot.effect.wait or {}).items():
-            state.retire(counter, count)
+    if slot.is_removed:
+        return
+    for counter, count in (slot.effect.wait or {}).items():
+        state.retire(counter, count)
+    # The pass does not count what it adds itself, such as the message that releases VGPRs.
+    if slot.line != NEW:
         execute(slot.effect, slot.line, state)
         state.issue(slot.effect, slot.effect.overlooked, slot.line)
 
