@@ -6,10 +6,15 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
+from playwright import sync_api as playwright
+
+from server.lsp_client import PATIENCE
+
+_SECONDS_A_TRY = 15
 EXTENSION = Path(__file__).parents[2] / "editors/vscode"
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"]
 USER_SETTINGS = {
@@ -66,20 +71,24 @@ class Window:
         self.timeline = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
     def pick(self, label):
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
-
-    def type_in_palette(self, text):
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(text)
+        self._offered(label).click()
 
     def run(self, command):
-        self.type_in_palette(f">{command}")
-        self.pick(command)
+        def look_up():
+            self.page.keyboard.press("F1")
+            self.page.locator(".quick-input-box input").fill(f">{command}")
+
+        self._until_shown(self._offered(command), look_up).click()
 
     def open(self, name):
         self.run("View: Close All Editors")
+        self.page.locator(".tab").first.wait_for(state="detached")
         self.page.get_by_role("treeitem", name=name, exact=True).dblclick()
         self.page.locator(".tab.active", has_text=name).wait_for()
+
+    def revert(self):
+        self.run("File: Revert File")
+        self.page.locator(".tab.dirty").wait_for(state="detached")
 
     def line(self, text):
         return self.code.locator(".view-line", has_text=text).first
@@ -88,16 +97,34 @@ class Window:
         """Puts the cursor on the first word of the line that holds this text."""
         self.line(text).click(position={"x": 45, "y": 8})
 
-    def hover_on(self, text):
-        self.click_on(text)
-        self.run("Show or Focus Hover")
-        return self.page.locator(".monaco-hover:visible")
+    def see_hover(self, text, wanted):
+        def hover():
+            self.click_on(text)
+            self.run("Show or Focus Hover")
+
+        self._until_shown(self.page.locator(".monaco-hover:visible", has_text=wanted), hover)
+        self.page.keyboard.press("Escape")
 
     def apply_action(self, text, title):
-        self.page.keyboard.press("Escape")
-        self.click_on(text)
-        self.page.keyboard.press("Control+.")
-        action = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+        def open_menu():
+            self.click_on(text)
+            self.page.keyboard.press("Control+.")
+
+        offered = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+        action = self._until_shown(offered, open_menu)
         # The menu ignores the mouse until it has moved.
         action.hover(force=True)
         action.click(force=True)
+
+    def _offered(self, label):
+        return self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first
+
+    def _until_shown(self, wanted, gesture):
+        """A menu that opens before the editor is ready stays empty, so open it again."""
+        for _ in range(PATIENCE // _SECONDS_A_TRY):
+            gesture()
+            with suppress(playwright.TimeoutError):
+                wanted.wait_for(timeout=_SECONDS_A_TRY * 1000)
+                return wanted
+            self.page.keyboard.press("Escape")
+        raise AssertionError(f"never saw {wanted}")

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from editors.code_server import CHROMIUM_FLAGS, EXTENSION, Window, package, serving
 from server.lsp_client import PATIENCE
@@ -13,8 +14,6 @@ from server.samples import KERNEL, MIR, X86
 from tools import needs
 from waitlens_engine.findings import SEVERITIES
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
 expect.set_options(timeout=PATIENCE * 1000)
 in_browser = needs("code-server", "chromium", "npm")
 
@@ -26,7 +25,7 @@ def vsix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    with playwright.sync_playwright() as driver:
+    with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
 
 
@@ -67,22 +66,22 @@ class TestAtWork:
         window.open("fix.s")
         expect(window.page.locator(".squiggly-error")).to_have_count(1)
         expect(window.line("v[10:11]")).to_contain_text("vmcnt 2")
-        expect(window.hover_on("v_add_f32")).to_contain_text("global_load_dword → v2")
+        window.see_hover("v_add_f32", "global_load_dword → v2")
         window.apply_action("v_add_f32", "vmcnt(0)")
         expect(window.line("s_waitcnt vmcnt(0)")).to_contain_text("retires v1, v2")
         expect(window.page.locator(".squiggly-error")).to_have_count(0)
-        window.run("File: Revert File")
+        window.revert()
 
     def test_mir_has_a_diagnostic_a_hint_a_hover_and_a_fix(self, window):
         window.open("fix.mir")
         expect(window.page.locator(".squiggly-info")).to_have_count(1)
         expect(window.page.locator(".squiggly-inline-unnecessary").first).to_contain_text("S_WAIT")
         expect(window.line("V_MOV_B32")).to_contain_text("+ vmcnt(0)")
-        expect(window.hover_on("V_MOV_B32")).to_contain_text("GLOBAL_LOAD_DWORD")
+        window.see_hover("V_MOV_B32", "GLOBAL_LOAD_DWORD")
         window.apply_action("V_MOV_B32", "all of copy")
         expect(window.line("S_WAITCNT 3952")).to_contain_text("retires $vgpr2")
         expect(window.code).not_to_contain_text("S_WAITCNT_soft")
-        window.run("File: Revert File")
+        window.revert()
 
     def test_the_command_opens_the_diff_of_assembly(self, window):
         window.open("add.s")

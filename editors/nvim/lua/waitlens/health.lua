@@ -12,7 +12,7 @@ local function check_server()
     local command = vim.tbl_map(function(word)
       return word == 'server' and '--version' or word
     end, vim.lsp.config.waitlens.cmd)
-    local result = vim.system(command, { text = true }):wait(10000)
+    local result = vim.system(command, { text = true }):wait(30000)
     if result.code == 0 then
       vim.health.ok(('%s at %s'):format(vim.trim(result.stdout), vim.fn.exepath(program)))
     else

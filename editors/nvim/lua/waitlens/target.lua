@@ -4,6 +4,7 @@ local server = require('waitlens.server')
 local M = {}
 
 local AUTOMATIC = 'auto'
+local PATIENCE_MS = 20000
 
 function M.describe(target)
   local how = target.isGuess and 'guessed from' or 'from'
@@ -12,7 +13,7 @@ end
 
 function M.processors()
   local client = server.client(0)
-  local answer = client and client:request_sync('waitlens/processors', vim.empty_dict())
+  local answer = client and client:request_sync('waitlens/processors', vim.empty_dict(), PATIENCE_MS)
   return vim.list_extend({ AUTOMATIC }, answer and answer.result or {})
 end
 
