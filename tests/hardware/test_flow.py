@@ -223,3 +223,22 @@ def test_calls_made_by_hand_return_to_their_own_place():
     lines += ["routine:", "s_setpc_b64 s[4:5]"]
     found = Session(PATH, FileHost(), "asm").analyze(lines, Options(mcpu="gfx942")).findings
     assert [(each.span.line, each.code) for each in found] == [(10, "missing-wait")]
+
+
+def test_a_load_on_the_path_of_an_unknown_address_does_not_reach_the_known_one():
+    check(
+        "gfx942",
+        f"""
+        s_getpc_b64 s[4:5]
+        s_add_u32 s4, s4, known + 4
+        s_cbranch_vccz jump
+        {LOAD}
+        s_mov_b32 s4, s0
+        jump:
+        s_setpc_b64 s[4:5]
+        ;^ not-analysed
+        known:
+        v_mov_b32 v2, v1
+        s_endpgm
+    """,
+    )

@@ -109,3 +109,10 @@ def test_a_wait_is_kept_for_a_trap_and_for_the_vccz_bug(cpu, later, is_kept):
 
 def test_a_wait_for_an_export_is_kept():
     check("gfx1150", "exp mrt0 v0, v0, v0, v0\ns_waitcnt_expcnt null, 0\ns_endpgm", needless=True)
+
+
+def test_a_hint_that_rests_on_a_full_counter_says_so():
+    loads = "".join(f"ds_read_b32 v{n}, v20\n" for n in range(16))
+    text = f"{loads}s_waitcnt lgkmcnt(0)\nv_mov_b32 v21, v0\ns_endpgm"
+    (found,) = findings("gfx900", text, "overstrong-wait")
+    assert found.message.endswith("since a full counter stalls issue.")

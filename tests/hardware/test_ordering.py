@@ -21,12 +21,12 @@ def test_the_warning_hides_no_error():
     check(
         "gfx942",
         """
-        s_load_dword s2, s[0:1], 0
+        ds_read_b32 v2, v0
         ds_write_b32 v0, v1
         s_barrier
         ;^ lds-race: lgkmcnt(0)
-        s_mov_b32 s3, s2
-        ;^ missing-wait: lgkmcnt(0)
+        v_mov_b32 v3, v2
+        ;^ missing-wait: lgkmcnt(1)
     """,
     )
 
@@ -40,7 +40,14 @@ def test_a_barrier_matters_only_if_lds_is_read_before_the_next(between, lines):
 @pytest.mark.parametrize(("offset", "severity"), [(16, "warning"), (8192, "hint")])
 def test_a_write_that_seems_meant_for_the_next_barrier_is_a_hint(offset, severity):
     read = f"ds_read_b32 v2, v3 offset:{offset}"
-    text = f"ds_write_b32 v0, v1\ns_barrier\n{read}\ns_waitcnt lgkmcnt(1)\ns_barrier"
+    text = f"ds_write_b32 v0, v1\ns_barrier\n{read}\nlater:\ns_waitcnt lgkmcnt(1)\ns_barrier"
+    assert [found.severity for found in findings("gfx942", text, "lds-race")] == [severity]
+
+
+@pytest.mark.parametrize(("m0", "severity"), [("0", "warning"), ("s4", "hint")])
+def test_a_write_beside_a_copy_of_unknown_address_is_a_hint(m0, severity):
+    copy = f"s_mov_b32 m0, {m0}\nglobal_load_lds_dword v[2:3], off"
+    text = f"{copy}\nv_mov_b32 v4, 0\nds_write_b32 v4, v5\ns_endpgm"
     assert [found.severity for found in findings("gfx942", text, "lds-race")] == [severity]
 
 

@@ -40,6 +40,8 @@ class Exit(IntEnum):
     CALL = 3
     """By LLVM's convention, of a function that waits for everything."""
     OUT_OF_VIEW = 4
+    ASTRAY = 5
+    """By an address that is unknown on some path. What flies on that one may not go to the rest."""
 
 
 class Node:
@@ -267,10 +269,11 @@ class Explorer:
             elif jump.reads == _RETURN_ADDRESS and not self._flow.starts_empty:
                 node.exit = Exit.RETURN
             else:
-                node.exit = Exit.OUT_OF_VIEW
                 self._flow.lost[jump] = (
                     _UNCOUNTED if isinstance(value, Counted) else _UNKNOWN_ADDRESS
                 )
+        if jump in self._flow.lost:
+            node.exit = Exit.ASTRAY
         if len(node.successors) > 1:
             counted = [value for value in values if isinstance(value, Counted)]
             self._flow.confused.update(v.origin for v in counted if 0 <= v.distance <= _NEAR)
@@ -295,7 +298,7 @@ class Explorer:
             kept = frozenset(entry for entry in held if not entry[0] & call.writes)
             self._link(node, self._layout.following.get(block), node.callers, kept)
         elif None in callees:
-            node.exit = Exit.NOTHING
+            node.exit = Exit.ASTRAY
             self._flow.lost[call] = f"on some path {_UNKNOWN_ADDRESS}"
 
     def _callees(self, values: frozenset[Value], mode: Mode, link: int) -> list[Block | None]:

@@ -74,6 +74,10 @@ class _Lane:
         self.shadows: dict[Shadow, int] = {}
         self.ordering = 0
 
+    def keep_assumed(self, issue: Issue, birth: int) -> None:
+        if len(self.shadows) < _MOST_ASSUMED:
+            self.shadows[Shadow(issue, None, 0)] = birth
+
     def is_stale(self, birth: int) -> bool:
         """Whether the counter has filled since, which proves an operation finished."""
         return self.clock - birth >= self.queue.capacity
@@ -112,12 +116,14 @@ class Scoreboard:
                 for issue, age in self._flights()
                 if issue.fills | issue.holds and issue.queue.counter < Counter.X
             ]
-            self._report(last, "missing-wait", causes)
+            self._report_missing_wait(last, causes)
         if way > Exit.END:
             self._need_all()
         if way == Exit.CALL:
             self._forget(frozenset(Counter) - LEFT_BY_CALLS)
             self.inherited = LEFT_BY_CALLS
+        elif way == Exit.ASTRAY:
+            self._lose_track()
 
     def pending(self) -> list[Cause]:
         """What is really in flight: a wait that was only assumed retires nothing."""
@@ -281,27 +287,32 @@ class Scoreboard:
             if copy.issue in flying
         }
 
-    def _assume(self, causes: list[Cause], is_error: bool) -> None:
-        """Goes on as if a missing wait were there, so that one mistake is one finding.
-
-        A warning's wait covers only its own queues, or it could hide an error.
-        """
-        queues = {issue.queue for issue, _ in causes}
+    def _assume(self, causes: list[Cause]) -> None:
+        """Goes on as if a missing wait were there, so that one mistake is one finding."""
         for counter, count in wait_for(causes).items():
             for lane in self._lanes_on.get(counter, ()):
-                if (lane.is_ordered or count == 0) and (is_error or lane.queue in queues):
+                if lane.is_ordered or count == 0:
                     for issue, birth in self._take(lane, lane.clock - count):
-                        if len(lane.shadows) < _MOST_ASSUMED:
-                            lane.shadows[Shadow(issue, None, 0)] = birth
+                        lane.keep_assumed(issue, birth)
 
-    def _report(self, instruction: Instruction, code: str, causes: list[Cause]) -> None:
+    def _report_missing_wait(self, instruction: Instruction, causes: list[Cause]) -> None:
         # Results come first, since waiting for one also frees that operation's sources.
         reported = [cause for cause in causes if not cause[0].holds or cause[0].fills]
-        self._assume(reported, code == "missing-wait")
+        self._assume(reported)
         reported += [cause for cause in causes if cause[0] in self._lanes[cause[0].queue].flying]
-        self._assume(reported, code == "missing-wait")
+        self._assume(reported)
         if reported:
-            self.outcome.hazards.append(Hazard(instruction, code, tuple(reported)))
+            self.outcome.hazards.append(Hazard(instruction, "missing-wait", tuple(reported)))
+
+    def _report_race(self, instruction: Instruction, causes: list[Cause]) -> None:
+        """Its wait is assumed only of what fills no register, or a warning could hide an error."""
+        for issue, _ in causes:
+            lane = self._lanes[issue.queue]
+            if not issue.fills:
+                lane.keep_assumed(issue, lane.flying[issue])
+                self._remove(lane, issue)
+        if causes:
+            self.outcome.hazards.append(Hazard(instruction, "lds-race", tuple(causes)))
 
     def _touch(self, instruction: Instruction) -> None:
         touches, writes = instruction.touches, instruction.writes
@@ -324,7 +335,7 @@ class Scoreboard:
                     holding |= issue.guards
         self._filling, self._holding = filling, holding
         if causes:
-            self._report(instruction, "missing-wait", causes)
+            self._report_missing_wait(instruction, causes)
 
     def _need(self, lane: _Lane, shadow: Shadow, birth: int) -> None:
         _, field, count = shadow
@@ -353,7 +364,7 @@ class Scoreboard:
                 self.copies.remove(copy)
             elif races(copy, instruction, extents):
                 causes[copy.issue] = lane.clock - lane.flying[copy.issue]
-        self._report(instruction, "lds-race", list(causes.items()))
+        self._report_race(instruction, list(causes.items()))
 
     def _synchronise(self, instruction: Instruction) -> None:
         self._need_all()
@@ -363,7 +374,7 @@ class Scoreboard:
                 for issue, age in self._flights()
                 if issue.event == Event.LDS and issue.instruction.writes_lds
             ]
-            self._report(instruction, "lds-race", writes)
+            self._report_race(instruction, writes)
         elif instruction.is_system_store:
             # Only a hint, so its wait is not assumed: that could hide an error.
             earlier = [cause for cause in self._flights() if _precedes_system_store(cause[0])]
@@ -371,8 +382,11 @@ class Scoreboard:
                 self._reported.update(issue for issue, _ in earlier)
                 self.outcome.hazards.append(Hazard(instruction, "system-store", tuple(earlier)))
         elif instruction.hides_code:
-            self._forget(frozenset(Counter))
-            self.inherited = frozenset(Counter)
+            self._lose_track()
+
+    def _lose_track(self) -> None:
+        self._forget(frozenset(Counter))
+        self.inherited = frozenset(Counter)
 
     def _forget(self, counters: frozenset[Counter]) -> None:
         self._unwaited -= counters

@@ -14,6 +14,7 @@ from waitlens_engine.findings import Finding, finding
 from waitlens_engine.hardware.blocks import Block, Layout, Splitter
 from waitlens_engine.hardware.flow import Explorer, Flow, Node, entries
 from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.lds import Extent
 from waitlens_engine.hardware.lowering import Lowering
 from waitlens_engine.hardware.occupancy import Extreme, Occupancy
 from waitlens_engine.hardware.solver import Solution, Steps, Visit
@@ -137,6 +138,15 @@ class Solved:
     def places(self, passage: Passage, statement: Statement) -> list[Place]:
         block = self.layout.block_of(passage, statement)
         return [Place(*found, block.offsets[statement]) for found in self.nodes_of.get(block, ())]
+
+    def extents(self, access: Instruction) -> tuple[Extent, ...]:
+        """The bytes of LDS that it may touch, under any caller."""
+        found = {
+            extent
+            for solution, node, _ in self.places(access.passage, access.statement)
+            for extent in dict(solution.extents.get(node, ())).get(access, ())
+        }
+        return tuple(found)
 
     def position(self, instruction: Instruction) -> tuple[int, int]:
         """Sorts instructions in the program's order."""

@@ -195,13 +195,8 @@ class Views:
         )
 
     def _lds_remark(self, issue: Issue) -> str:
-        copy = issue.instruction
-        extents = {
-            extent
-            for solution, node, _ in self._solved.places(copy.passage, copy.statement)
-            for extent in dict(solution.extents.get(node, ())).get(copy, ())
-        }
-        if len(extents) != 1 or not (extent := extents.pop()).is_known:
+        extents = self._solved.extents(issue.instruction)
+        if len(extents) != 1 or not (extent := extents[0]).is_known:
             return "its LDS address is unknown"
         if extent.stop >= lds.TOP:
             return f"LDS from byte {extent.start}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from waitlens_engine import registers, waits
@@ -14,17 +14,16 @@ from waitlens_engine.hardware.effects import FLAT_IS_GLOBAL
 from waitlens_engine.hardware.flow import Node
 from waitlens_engine.hardware.instruction import Instruction, Issue
 from waitlens_engine.hardware.placement import Placer, Repair
+from waitlens_engine.hardware.rules.intent import reason_to_doubt
 from waitlens_engine.hardware.scoreboard import Cause, wait_for
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.wait_edits import tighten_or_add
 from waitlens_engine.hardware.walks import path_between
 from waitlens_engine.hardware.wording import EXPANDED, body_lines, is_written_out, line_of, text_of
 from waitlens_engine.isa.opcodes import Transfer, Unit
-from waitlens_engine.isa.operands import modifier_value
 from waitlens_engine.source import Span
 
 _HERE = "this instruction"
-_FAR = 4096
 _MOST_CAUSES = 4
 _MOST_EXPANSIONS = 256
 """Of one line of a body, in one call. The others show once these are fixed."""
@@ -110,9 +109,9 @@ def _finding(
     if code == "missing-wait" and all(_is_lds_half_of_flat(issue) for issue, _ in causes):
         message += f" If no FLAT address is in LDS, say `; waitlens: mattr=+{FLAT_IS_GLOBAL}`."
     severity = SEVERITIES[code]
-    if code == "lds-race" and instruction.is_barrier and _seems_pipelined(place, causes):
+    if code == "lds-race" and (doubt := reason_to_doubt(solved, place, causes)):
         severity = "hint"
-        message += " That may be meant: until the next barrier, reads have far-off offsets."
+        message += f" That may be meant: {doubt}."
     if expansion := solved.program.expansion(instruction.passage, instruction.statement):
         message += f" The instruction is `{text_of(instruction)}`, {expansion}."
     starts = solved.places(issue.instruction.passage, issue.instruction.statement)
@@ -159,19 +158,6 @@ _PROBLEMS = {
     "lds-race": _lds_problem,
     "system-store": _system_store_problem,
 }
-
-
-def _seems_pipelined(barrier: Place, causes: list[Cause]) -> bool:
-    """Writes to one buffer may be carried across the barrier that guards another."""
-    later = barrier.node.code.instructions[barrier.offset + 1 :]
-    between = list(takewhile(lambda instruction: not instruction.is_barrier, later))
-    reads = [_offset(instruction) for instruction in between if instruction.reads_lds]
-    writes = [_offset(issue.instruction) for issue, _ in causes]
-    return len(between) < len(later) and all(abs(r - w) >= _FAR for r in reads for w in writes)
-
-
-def _offset(access: Instruction) -> int:
-    return modifier_value(access.statement.operands, "offset")
 
 
 def _is_lds_half_of_flat(issue: Issue) -> bool:

@@ -1,0 +1,40 @@
+"""LDS races that tuned kernels commit on purpose, and that are therefore only hints."""
+
+from __future__ import annotations
+
+from waitlens_engine.hardware.instruction import Instruction
+from waitlens_engine.hardware.lds import relation
+from waitlens_engine.hardware.scoreboard import Cause
+from waitlens_engine.hardware.solved import Place, Solved
+from waitlens_engine.hardware.walks import first_ahead
+from waitlens_engine.isa.opcodes import Access, Unit
+from waitlens_engine.isa.operands import modifier_value
+
+_OTHER_BUFFER = 4096  # bytes between offsets
+
+
+def reason_to_doubt(solved: Solved, place: Place, causes: list[Cause]) -> str:
+    access, earlier = place.instruction, [issue.instruction for issue, _ in causes]
+    if access.is_barrier and _is_for_a_later_barrier(place, earlier):
+        return "until the next barrier, LDS is read only at far-off offsets, if at all"
+    if access.access == Access.STORE:
+        ours = solved.extents(access)
+        if all(relation(solved.extents(copy), ours) != "shared" for copy in earlier):
+            return "an address is unknown, and kernels often fill the rows that a copy leaves out"
+    return ""
+
+
+def _is_for_a_later_barrier(barrier: Place, writes: list[Instruction]) -> bool:
+    offsets = [_offset(write) for write in writes]
+
+    def decides(later: Instruction) -> bool:
+        if later.reads_lds:
+            return any(abs(_offset(later) - offset) < _OTHER_BUFFER for offset in offsets)
+        return later.is_barrier or later.hides_code or later.opcode.unit == Unit.FLAT
+
+    found = list(first_ahead([barrier], decides))
+    return bool(found) and all(later.is_barrier for later in found)
+
+
+def _offset(access: Instruction) -> int:
+    return modifier_value(access.statement.operands, "offset")
