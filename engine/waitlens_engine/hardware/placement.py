@@ -12,7 +12,7 @@ from waitlens_engine.counters import Wait
 from waitlens_engine.hardware.blocks import TAKING_ADDRESS, Block, branch_distance
 from waitlens_engine.hardware.flow import Flow, Node
 from waitlens_engine.hardware.instruction import Instruction
-from waitlens_engine.hardware.scoreboard import Cause, wait_for
+from waitlens_engine.hardware.outcome import Cause, wait_for
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.wait_edits import is_rewritable, written_span
 from waitlens_engine.source import Span

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from waitlens_engine import waits
 from waitlens_engine.counters import Wait
 from waitlens_engine.hardware.instruction import Field, Instruction
-from waitlens_engine.hardware.scoreboard import Cause, Outcome
+from waitlens_engine.hardware.outcome import Cause, Outcome
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.walks import first_ahead
 

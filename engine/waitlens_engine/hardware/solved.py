@@ -12,7 +12,8 @@ from waitlens_engine.asm.reading import Reading
 from waitlens_engine.counters import Counter
 from waitlens_engine.findings import Finding, finding
 from waitlens_engine.hardware.blocks import Block, Layout, Splitter
-from waitlens_engine.hardware.flow import Explorer, Flow, Node, entries
+from waitlens_engine.hardware.entries import entries
+from waitlens_engine.hardware.flow import Explorer, Flow, Node
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lds import Extent
 from waitlens_engine.hardware.lowering import Lowering

@@ -14,7 +14,8 @@ from waitlens_engine.counters import Counter
 from waitlens_engine.hardware import facts, lds, pointers
 from waitlens_engine.hardware.facts import NO_FACTS, Conditions, Facts
 from waitlens_engine.hardware.flow import Flow, Node
-from waitlens_engine.hardware.scoreboard import Outcome, run_block
+from waitlens_engine.hardware.outcome import Outcome
+from waitlens_engine.hardware.scoreboard import run_block
 from waitlens_engine.hardware.state import State, join
 from waitlens_engine.memo import Memo
 

@@ -11,7 +11,8 @@ from waitlens_engine.counters import Counter, Event, Wait
 from waitlens_engine.hardware import lds
 from waitlens_engine.hardware.blocks import Code
 from waitlens_engine.hardware.instruction import Instruction, Issue
-from waitlens_engine.hardware.scoreboard import Cause, Scoreboard, wait_for
+from waitlens_engine.hardware.outcome import Cause, wait_for
+from waitlens_engine.hardware.scoreboard import Scoreboard
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.state import State, join
 from waitlens_engine.hardware.wait_edits import is_rewritable, source_of, written_span

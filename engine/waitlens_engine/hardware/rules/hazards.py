@@ -13,9 +13,9 @@ from waitlens_engine.findings import SEVERITIES, Finding, Fix, Related, Safety
 from waitlens_engine.hardware.effects import FLAT_IS_GLOBAL
 from waitlens_engine.hardware.flow import Node
 from waitlens_engine.hardware.instruction import Instruction, Issue
+from waitlens_engine.hardware.outcome import Cause, wait_for
 from waitlens_engine.hardware.placement import Placer, Repair
 from waitlens_engine.hardware.rules.intent import reason_to_doubt
-from waitlens_engine.hardware.scoreboard import Cause, wait_for
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.wait_edits import tighten_or_add
 from waitlens_engine.hardware.walks import path_between

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lds import relation
-from waitlens_engine.hardware.scoreboard import Cause
+from waitlens_engine.hardware.outcome import Cause
 from waitlens_engine.hardware.solved import Place, Solved
 from waitlens_engine.hardware.walks import first_ahead
 from waitlens_engine.isa.opcodes import Access, Unit
