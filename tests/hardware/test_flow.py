@@ -242,3 +242,9 @@ def test_a_load_on_the_path_of_an_unknown_address_does_not_reach_the_known_one()
         s_endpgm
     """,
     )
+
+
+@pytest.mark.parametrize(("constant", "errors"), [(-1, 0), (1, 1)])
+def test_a_test_may_be_repeated_on_a_copy_less_a_constant(constant, errors):
+    text = repeated_test("s_mov_b32 s5, s0\ns_sub_i32 s5, s5, 1", f"s_cmp_eq_i32 s5, {constant}")
+    assert len(findings("gfx942", text, "missing-wait")) == errors

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hardware.checking import PATH
+from waitlens_engine.hardware.flow import Explorer
 from waitlens_engine.options import CancelledError, Host, Options
 from waitlens_engine.session import Session
 
@@ -72,3 +73,15 @@ def test_cancelled_work_leaves_no_trace(patience):
         session.analyze(lines, Options())
     host.patience = None
     assert seen(session.analyze(lines, Options()), lines) == seen(fresh(lines), lines)
+
+
+def test_the_graph_is_explored_again_only_if_its_shape_may_have_changed(monkeypatch):
+    explored, explore = [], Explorer.explore
+    monkeypatch.setattr(Explorer, "explore", lambda *given: explored.append(1) or explore(*given))
+    session, counts = Session(PATH, Host(), "asm"), []
+    for middle in ("s_nop 0", "ds_read_b32 v1, v0", "s_branch end"):
+        lines = [".globl k", "k:", middle, "v_mov_b32 v2, v1", "end:", "s_endpgm"]
+        explored.clear()
+        analysis = session.analyze(lines, Options(mcpu="gfx942"))
+        counts.append((bool(explored), len(analysis.findings)))
+    assert counts == [(True, 0), (False, 1), (True, 0)]

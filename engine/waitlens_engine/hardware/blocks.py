@@ -25,10 +25,11 @@ _ABORTING_TRAP = 2  # in the HSA trap handler's ABI
 class Code:
     """A block's instructions, under the mode in which it is entered."""
 
-    def __init__(self, block: Block, instructions: list[Instruction], mode_after: Mode) -> None:
+    def __init__(self, block: Block, lowering: Lowering, mode: Mode) -> None:
         self.block = block
+        self.mode = mode
+        instructions, self.mode_after = lowering.lower(block.passage, block.statements, mode)
         self.instructions = instructions
-        self.mode_after = mode_after
         self.acting = [instruction for instruction in instructions if not instruction.is_plain]
         self.faulty = [instruction for instruction in self.acting if instruction.fault]
         self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
@@ -67,8 +68,7 @@ class Block:
     def code(self, lowering: Lowering, mode: Mode) -> Code:
         code = self.codes.get(mode)
         if code is None:
-            code = Code(self, *lowering.lower(self.passage, self.statements, mode))
-            self.codes[mode] = code
+            code = self.codes[mode] = Code(self, lowering, mode)
         return code
 
 

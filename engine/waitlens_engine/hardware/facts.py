@@ -164,7 +164,17 @@ def _meaning_of_scc(
         if step and (constant + step) % _WORD == (_WORD // 2 if sign == "i" else 0):
             return
         for term in {Term(operands[0].registers), _term(operands[0], formulas)}:
-            yield Test(term, relation, (constant + step) % _WORD), holds
+            tested, added = _without_addend(term) if relation == "eq" else (term, 0)
+            yield Test(tested, relation, (constant + step - added) % _WORD), holds
+
+
+def _without_addend(term: Term) -> tuple[Term, int]:
+    match term.formula:
+        case "s_add_u32" | "s_add_i32", (Term() as inner, int(number)):
+            return inner, number
+        case "s_sub_u32" | "s_sub_i32", (Term() as inner, int(number)):
+            return inner, -number
+    return term, 0
 
 
 def decide(given: Facts, tests: frozenset[Test]) -> tuple[bool, Facts]:
@@ -230,8 +240,8 @@ class Conditions:
 
     def _facts_if_taken(self, flow: Flow, node: Node) -> list[Fact]:
         facts = list(self._summaries[node.index].scc)
-        if not node.code.writes & SCC and len(flow.incoming[node.index]) == 1 and node.index:
-            (previous,) = flow.incoming[node.index]
+        if not node.code.writes & SCC and len(flow.shape.incoming[node.index]) == 1 and node.index:
+            (previous,) = flow.shape.incoming[node.index]
             if flow.nodes[previous].exit != Exit.CALL:
                 earlier = self._summaries[previous].scc
                 facts = [fact for fact in earlier if not fact[0].term.registers & node.code.writes]
@@ -253,5 +263,5 @@ class Conditions:
                     tested |= test.term.registers
                 if (tested := tested & ~node.code.writes) != live[index]:
                     live[index] = tested
-                    work.update(flow.incoming[index])
+                    work.update(flow.shape.incoming[index])
         return live

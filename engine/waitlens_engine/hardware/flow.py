@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cached_property
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 from waitlens_engine import graph, registers
 from waitlens_engine.asm.program import DATA, Passage, Statement
@@ -58,6 +59,16 @@ class Node:
         self.exit = Exit.NOTHING
 
 
+class Shape(NamedTuple):
+    """Of a graph, by the indices of its nodes."""
+
+    incoming: list[list[int]]
+    order: list[int]
+    """Reverse post-order."""
+    rank: dict[int, int]
+    """Each node's place in that."""
+
+
 class Flow:
     """All that can run from one entry."""
 
@@ -73,15 +84,16 @@ class Flow:
         """Those of them that do not yet begin a block."""
         self.confused: set[Statement] = set()
         """Each `s_getpc` that a jump with several targets comes back to: a call made by hand."""
+        self.tabled: set[Block] = set()
+        """Functions of a table, whose registers decide which of them later calls enter."""
         self.starts_empty = is_declared_kernel
 
     @cached_property
-    def incoming(self) -> list[list[int]]:
-        """Each node's predecessors."""
-        return graph.predecessors(self.successors())
-
-    def successors(self) -> list[list[int]]:
-        return [[successor.index for successor in node.successors] for node in self.nodes]
+    def shape(self) -> Shape:
+        successors = [[successor.index for successor in node.successors] for node in self.nodes]
+        order = graph.reverse_postorder(successors, [0])
+        rank = {index: place for place, index in enumerate(order)}
+        return Shape(graph.predecessors(successors), order, rank)
 
 
 class Explorer:
@@ -255,6 +267,7 @@ class Explorer:
         local = sorted(filter(None, found), key=self._layout.position.__getitem__)
         unknown = [None] if None in found else []
         if len(local) > _MOST_CALLEES:
+            self._flow.tabled.update(local)
             widest = _widest([callee.code(self._lowering, mode) for callee in local], link)
             self._tables[values, mode, link] = [*(code.block for code in widest), *unknown]
         return [*local, *unknown]

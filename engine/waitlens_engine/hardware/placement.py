@@ -74,7 +74,7 @@ class Stretch:
         self.start = 0
         """Of the node's own instructions."""
         while self.start < _LONGEST_CLAUSE and self.nodes[0].index:
-            incoming = flow.incoming[self.nodes[0].index]
+            incoming = flow.shape.incoming[self.nodes[0].index]
             if len(incoming) != 1 or flow.nodes[incoming[0]].code.transfer:
                 break
             self.nodes.insert(0, flow.nodes[incoming[0]])

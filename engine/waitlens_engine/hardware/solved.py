@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lds import Extent
 from waitlens_engine.hardware.lowering import Lowering
 from waitlens_engine.hardware.occupancy import Extreme, Occupancy
+from waitlens_engine.hardware.reuse import Succession
 from waitlens_engine.hardware.solver import Solution, Steps, Visit
 from waitlens_engine.options import CancelledError, Host
 from waitlens_engine.source import Span
@@ -31,6 +32,8 @@ class Engine:
         self.lowering = Lowering(target, wave_size)
         self.splitter = Splitter()
         self.steps = Steps()
+        self.last: tuple[Layout, dict[str, Flow]] | None = None
+        """The last version's blocks, and the graphs of its declared functions."""
 
     def next_version(self) -> None:
         self.splitter.next_version()
@@ -68,6 +71,7 @@ class Solved:
             if not uncut:
                 break
             counted += uncut
+        engine.last = self.layout, {f.name: f for f in flows if f.name in program.functions}
         self.solutions: list[Solution] = []
         for flow in flows:
             with self.containing(flow.name, flow.nodes[0].code.block):
@@ -77,6 +81,7 @@ class Solved:
     def _flows(self, engine: Engine) -> Iterator[Flow]:
         reached: set[Block] = set()
         is_any_lost = False
+        kept = self._kept_flows(engine)
         for name, block in entries(self.layout, reached):
             is_declared = name in self.program.functions
             explorer = partial(
@@ -90,13 +95,22 @@ class Solved:
             )
             flow = None
             with self.containing(name, block):
-                flow = explorer(told_apart=frozenset()).explore(block, self.checkpoint)
+                flow = kept(name) or explorer(told_apart=frozenset()).explore(
+                    block, self.checkpoint
+                )
                 if confused := frozenset(flow.confused):
                     flow = explorer(told_apart=confused).explore(block, self.checkpoint)
             reached.update([node.code.block for node in flow.nodes] if flow else [block])
             if flow:
                 is_any_lost |= bool(flow.lost)
                 yield flow
+
+    def _kept_flows(self, engine: Engine) -> Callable[[str], Flow | None]:
+        if engine.last is None:
+            return lambda name: None
+        layout, flows = engine.last
+        succession = Succession(layout, self.layout, engine.lowering, engine.steps.pointers)
+        return lambda name: succession.carry(flows[name]) if name in flows else None
 
     @contextmanager
     def containing(self, function: str, entry: Block) -> Iterator[None]:

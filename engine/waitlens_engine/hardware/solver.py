@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from heapq import heappop, heappush
 
-from waitlens_engine import graph
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware import facts, lds, pointers
 from waitlens_engine.hardware.facts import NO_FACTS, Conditions, Facts
@@ -60,8 +59,6 @@ class Solution:
         self._steps = steps
         has_copies = any(node.code.copies for node in flow.nodes)
         self.extents = lds.extents_in(flow, wave_size, steps.addresses) if has_copies else {}
-        self.order = graph.reverse_postorder(flow.successors(), [0])
-        self.rank = {index: rank for rank, index in enumerate(self.order)}
         self._counters = frozenset[Counter]().union(*{node.code.counters for node in flow.nodes})
         entry = State(
             unwaited=self._counters if has_copies else frozenset(),
@@ -70,12 +67,14 @@ class Solution:
         self.conditions: Conditions | None = None
         self.visits = self._solve(entry, checkpoint)
         # Telling paths apart costs time, and can only take hazards away.
-        if any(visit.outcome.hazards for visits in self.visits for visit in visits):
+        if not self.visits:
             self.conditions = Conditions(flow, steps.summary, steps.decide)
             self.visits = self._solve(entry, checkpoint)
 
     def _solve(self, entry: State, checkpoint: Callable[[], None]) -> list[list[Visit]]:
+        """Without conditions, it gives up at the first hazard."""
         nodes, conditions = self.flow.nodes, self.conditions
+        _, order, rank = self.flow.shape
         visits: list[list[Visit]] = [[] for _ in nodes]
         work: list[int] = []
 
@@ -83,9 +82,9 @@ class Solution:
             here = visits[node.index]
             if not here:
                 here.append(Visit(node, known, state))
-                heappush(work, self.rank[node.index] * MOST_VISITS)
+                heappush(work, rank[node.index] * MOST_VISITS)
             elif visit := self._absorb(node, here, known, state):
-                heappush(work, self.rank[node.index] * MOST_VISITS + here.index(visit))
+                heappush(work, rank[node.index] * MOST_VISITS + here.index(visit))
 
         arrive(nodes[0], NO_FACTS, entry)
         while work:
@@ -93,10 +92,12 @@ class Solution:
             if work and work[0] == turn:
                 continue
             checkpoint()
-            visit = visits[self.order[turn // MOST_VISITS]][turn % MOST_VISITS]
+            visit = visits[order[turn // MOST_VISITS]][turn % MOST_VISITS]
             node, before = visit.node, visit.facts
             extents = self.extents.get(node, lds.NO_EXTENTS)
             outcome = visit.outcome = self._steps.run(node.code, visit.state, node.exit, extents)
+            if outcome.hazards and not conditions:
+                return []
             after = outcome.state
             if after.inherited and not after.inherited <= self._counters:
                 # Nothing would clear the others, and all later states would differ by them.

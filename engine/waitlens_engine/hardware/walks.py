@@ -52,7 +52,7 @@ def last_behind(place: Place, stops: Callable[[Instruction], object]) -> Iterato
         if found:
             yield found
             continue
-        for index in flow.incoming[node.index]:
+        for index in flow.shape.incoming[node.index]:
             if index not in seen:
                 seen.add(index)
                 work.append((flow.nodes[index], len(flow.nodes[index].code.instructions)))

@@ -84,7 +84,7 @@ class _Skip:
 
     def _join_code(self) -> list[Instruction]:
         """From the join's label up to the instruction that restores EXEC; empty without one."""
-        node, incoming = self._join, self._solution.flow.incoming
+        node, incoming = self._join, self._solution.flow.shape.incoming
         while not node.code.instructions and len(node.successors) == 1:
             node = node.successors[0]
             if len(incoming[node.index]) != 1:
@@ -94,7 +94,7 @@ class _Skip:
         return instructions[: end + 1]
 
     def _obstacle(self) -> str:
-        incoming = self._solution.flow.incoming
+        incoming = self._solution.flow.shape.incoming
         if len(incoming[self._join.index]) != 2:
             return "the join has other ways in"
         if any(node.code.transfer or len(incoming[node.index]) != 1 for node in self.nodes):
