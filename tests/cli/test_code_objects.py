@@ -2,8 +2,10 @@ import subprocess
 
 import pytest
 
-from cli.running import BAD, GOOD, findings, found, waitlens, write
+from cli.running import BAD, GOOD, ROOT, findings, found, waitlens, write
 from tools import needs
+from waitlens_server.cli.code_object import listing_of
+from waitlens_server.host import FileHost
 
 pytestmark = needs("llvm-mc-22", "llvm-objdump-22", "llvm-readobj-22")
 
@@ -40,3 +42,12 @@ def test_without_the_tools_it_says_what_would_mend_it():
 @pytest.mark.parametrize("content", [b"\x7fELF\x02\x01", b"__CLANG_OFFLOAD_BUNDLE__\0"])
 def test_an_unreadable_object_is_never_clean(content):
     assert found(write("k.co", content)) == ["k.co:1 not-analysed"]
+
+
+def test_the_listing_ends_with_the_kernels_that_the_notes_name():
+    with open(
+        assembled("k.co", "\n" + (ROOT / "examples/matmul.s").read_text(), "-mcpu=gfx942"), "rb"
+    ) as file:
+        listing = listing_of(file.read(), FileHost(), None)
+    assert listing.endswith("\n.amdhsa_kernel matmul\n.end_amdhsa_kernel\n")
+    assert [each["wait"] for each in findings("--select=missing-wait", "k.co")] == [{"lgkmcnt": 8}]

@@ -32,8 +32,11 @@ def listing_of(content: bytes, host: Host, mcpu: str | None) -> str:
     flags += [f"--mattr={feature}" for feature in features]
     listing = _output_of("llvm-objdump", flags, content, host)
     settings = [f"mcpu={processor}", *(f"mattr={feature}" for feature in features)]
+    # The listing does not show which symbols are kernels. At its end, these move no line.
+    kernels = re.findall(r"\.symbol: +'?([\w.$]+)\.kd\b", header)
+    descriptors = "".join(f".amdhsa_kernel {name}\n.end_amdhsa_kernel\n" for name in kernels)
     # A listing starts with an empty line, which this comment fills.
-    return f"; waitlens: {' '.join(settings)}{listing}"
+    return f"; waitlens: {' '.join(settings)}{listing}{descriptors}"
 
 
 def _processor_in(header: str) -> str:
