@@ -248,3 +248,8 @@ def test_a_load_on_the_path_of_an_unknown_address_does_not_reach_the_known_one()
 def test_a_test_may_be_repeated_on_a_copy_less_a_constant(constant, errors):
     text = repeated_test("s_mov_b32 s5, s0\ns_sub_i32 s5, s5, 1", f"s_cmp_eq_i32 s5, {constant}")
     assert len(findings("gfx942", text, "missing-wait")) == errors
+
+
+def test_code_past_an_unknown_jump_is_not_taken_to_replay():
+    jump = "s_mov_b64 s[4:5], s[0:1]\ns_setpc_b64 s[4:5]\n;^ not-analysed"
+    check("gfx1250", f"{jump}\nglobal_store_b32 v[0:1], v2, off\nv_mov_b32 v2, 0\ns_endpgm")

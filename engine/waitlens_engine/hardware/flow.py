@@ -126,7 +126,8 @@ class Explorer:
 
     def explore(self, entry: Block, checkpoint: Callable[[], None]) -> Flow:
         flow = self._flow
-        self._node(entry, entry_mode(self._layout.program, flow.name), (), pointers.NO_POINTERS)
+        mode = entry_mode(self._layout.program, flow.name, self._may_be_jumped_into)
+        self._node(entry, mode, (), pointers.NO_POINTERS)
         while self._work:
             checkpoint()
             node = flow.nodes[heappop(self._work)[1]]

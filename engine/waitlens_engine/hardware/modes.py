@@ -23,10 +23,11 @@ class Mode(NamedTuple):
     """Later instructions may run while an access can still be replayed. Not at a kernel's start."""
 
 
-def entry_mode(program: Program, function: str) -> Mode:
+def entry_mode(program: Program, function: str, is_stranded: bool) -> Mode:
+    """Stranded code follows code that was not understood, so its mode is not known."""
     is_kernel = program.functions.get(function, False)
     may_be_split = function in program.split_kernels if is_kernel else bool(program.split_kernels)
-    return Mode(is_split=may_be_split, replays=not is_kernel)
+    return Mode(is_split=may_be_split, replays=not (is_kernel or is_stranded))
 
 
 def mode_after(statement: Statement, mode: Mode) -> Mode:
