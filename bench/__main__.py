@@ -72,10 +72,14 @@ def _generated() -> Iterator[Row]:
 
 
 def _beside_peer(path: Path, processor: str) -> Iterator[Row]:
-    name, peer = _peer(path, processor)
+    # In turns, so that a slow spell of the machine falls on both.
+    turns = [(_peer(path, processor, 1), _cold(path, processor, 1)) for _ in range(_RUNS)]
+    (name, _), _ = turns[0]
+    peer = median(seconds for (_, seconds), _ in turns)
+    cold = median(cost.seconds for _, cost in turns)
     keystroke, hover, hints = _typing(path)
     for work, seconds, limit in (
-        (f"`{_command_for(path)}`, cold", _cold(path, processor).seconds, 5),
+        (f"`{_command_for(path)}`, cold", cold, 5),
         ("Keystroke to diagnostics", keystroke, 1 / 3),
         ("Hover", hover, 1 / 10),
         ("A screen of hints", hints, 1 / 10),
@@ -108,12 +112,12 @@ def _start_up(assembly: Path, mir: Path) -> Iterator[Row]:
         yield Row(f"`check`, {path.name}", _ms(seconds), f"{name} {_ms(peer)}", seconds / peer, 3)
 
 
-def _peer(path: Path, processor: str) -> tuple[str, float]:
+def _peer(path: Path, processor: str, runs: int = _RUNS) -> tuple[str, float]:
     if path.suffix == ".mir":
         command = ["llc-22", "-mtriple=amdgcn", "-run-pass=si-insert-waitcnts"]
     else:
         command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-filetype=obj", f"-I{path.parent}"]
-    cost = cost_of([*command, f"-mcpu={processor}", "-o", os.devnull, str(path)], _RUNS)
+    cost = cost_of([*command, f"-mcpu={processor}", "-o", os.devnull, str(path)], runs)
     return command[0], cost.seconds
 
 
