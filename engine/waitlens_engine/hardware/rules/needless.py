@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from waitlens_engine import registers, waits
-from waitlens_engine.counters import Counter
 from waitlens_engine.findings import Finding, Fix, Related
 from waitlens_engine.hardware import wait_edits
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.placement import PINNED, Pins
 from waitlens_engine.hardware.slack import Slack, SlackFinder
-from waitlens_engine.hardware.solved import Place, Solved
+from waitlens_engine.hardware.solved import Solved
 from waitlens_engine.hardware.wording import body_lines
 from waitlens_engine.source import Span
 
@@ -65,7 +64,7 @@ def _finding(solved: Solved, group: list[Slack], pins: Pins) -> Finding:
     else:
         message = "Nothing that this waits for is used before another wait covers it."
         message += f" Without it, {_left(slack)} would stay in flight." if freed else ""
-    if not is_idle and any(_may_be_full(solved, slack.place, f.counter) for f in wait.fields):
+    if any(age + 1 == issue.queue.capacity for issue, age in slack.freed):
         message += " Older operations are over already, since a full counter stalls issue."
     fix = None
     if not slack.weakest and any(pins.hold(other.place.node.code.block) for other in group):
@@ -88,10 +87,6 @@ def _finding(solved: Solved, group: list[Slack], pins: Pins) -> Finding:
         (*related, *body_lines(solved, wait)),
         fix,
     )
-
-
-def _may_be_full(solved: Solved, place: Place, counter: Counter) -> bool:
-    return solved.count_before(place, counter, max) == solved.target.largest[counter]
 
 
 def _idleness(solved: Solved, wait: Instruction) -> str:
