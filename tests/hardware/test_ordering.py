@@ -51,6 +51,13 @@ def test_a_write_beside_a_copy_of_unknown_address_is_a_hint(m0, severity):
     assert [found.severity for found in findings("gfx942", text, "lds-race")] == [severity]
 
 
+@pytest.mark.parametrize(("count", "severity"), [(0, "warning"), (1, "hint")])
+def test_a_partial_wait_after_the_barrier_marks_a_pipeline(count, severity):
+    far = "ds_read_b32 v2, v3 offset:8192"
+    text = f"ds_write_b32 v0, v1\ns_barrier\n{far}\ns_waitcnt lgkmcnt({count})\nds_read_b32 v4, v3"
+    assert [found.severity for found in findings("gfx942", text, "lds-race")] == [severity]
+
+
 def test_buffers_are_told_apart_through_m0_and_offsets():
     check(
         "gfx942",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from waitlens_engine.counters import Counter
 from waitlens_engine.hardware.instruction import Instruction
 from waitlens_engine.hardware.lds import relation
 from waitlens_engine.hardware.outcome import Cause
@@ -15,8 +16,8 @@ _OTHER_BUFFER = 4096  # bytes between offsets
 
 def reason_to_doubt(solved: Solved, place: Place, causes: list[Cause]) -> str:
     access, earlier = place.instruction, [issue.instruction for issue, _ in causes]
-    if access.is_barrier and _is_for_a_later_barrier(place, earlier):
-        return "until the next barrier, LDS is read only at far-off offsets, if at all"
+    if access.is_barrier and _is_pipelined(place, earlier):
+        return "up to the next barrier or partial wait, LDS is read only at far-off offsets"
     if access.access == Access.STORE:
         ours = solved.extents(access)
         if all(relation(solved.extents(copy), ours) != "shared" for copy in earlier):
@@ -24,16 +25,21 @@ def reason_to_doubt(solved: Solved, place: Place, causes: list[Cause]) -> str:
     return ""
 
 
-def _is_for_a_later_barrier(barrier: Place, writes: list[Instruction]) -> bool:
+def _is_pipelined(barrier: Place, writes: list[Instruction]) -> bool:
     offsets = [_offset(write) for write in writes]
 
     def decides(later: Instruction) -> bool:
         if later.reads_lds:
             return any(abs(_offset(later) - offset) < _OTHER_BUFFER for offset in offsets)
-        return later.is_barrier or later.hides_code or later.opcode.unit == Unit.FLAT
+        return _paces(later) or later.hides_code or later.opcode.unit == Unit.FLAT
 
     found = list(first_ahead([barrier], decides))
-    return bool(found) and all(later.is_barrier for later in found)
+    return bool(found) and all(map(_paces, found))
+
+
+def _paces(instruction: Instruction) -> bool:
+    """A barrier, or a wait that leaves LDS operations in flight: the next stage of a pipeline."""
+    return instruction.is_barrier or (instruction.wait or {}).get(Counter.DS, 0) > 0
 
 
 def _offset(access: Instruction) -> int:
