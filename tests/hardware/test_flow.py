@@ -253,3 +253,10 @@ def test_a_test_may_be_repeated_on_a_copy_less_a_constant(constant, errors):
 def test_code_past_an_unknown_jump_is_not_taken_to_replay():
     jump = "s_mov_b64 s[4:5], s[0:1]\ns_setpc_b64 s[4:5]\n;^ not-analysed"
     check("gfx1250", f"{jump}\nglobal_store_b32 v[0:1], v2, off\nv_mov_b32 v2, 0\ns_endpgm")
+
+
+@pytest.mark.parametrize(("jump", "errors"), [("s_nop 0", 0), ("s_cbranch_vccz inside", 1)])
+def test_a_copy_is_followed_past_a_label_that_has_no_other_way_in(jump, errors):
+    between = f"{jump}\ns_mov_b32 s5, s0\ninside:\ns_sub_i32 s5, s5, 1"
+    text = repeated_test(between, "s_cmp_eq_i32 s5, -1")
+    assert len(findings("gfx942", text, "missing-wait")) == errors

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from waitlens_engine.asm.program import Operand
@@ -51,11 +52,12 @@ class Summary(NamedTuple):
     """What holds if SCC is set, and fails if it is not."""
 
 
-def summarise(code: Code) -> Summary:
+def summarise(*codes: Code) -> Summary:
+    """Of blocks that run one after the other."""
     constants: dict[int, int] = {}
     formulas: dict[int, Term] = {}
     scc: list[Fact] = []
-    for instruction in code.instructions:
+    for instruction in chain.from_iterable(code.instructions for code in codes):
         written = -1 if instruction.hides_code else instruction.writes
         is_scalar = instruction.opcode.unit == Unit.SCALAR_ALU
         formula = _formula(instruction, formulas) if is_scalar else None
@@ -195,10 +197,11 @@ class Conditions:
     def __init__(
         self,
         flow: Flow,
-        summary_of: Callable[[Code], Summary],
+        summary_of: Callable[..., Summary],
         decided: Callable[[Facts, frozenset[Test]], tuple[bool, Facts]],
     ) -> None:
         """The functions are `summarise` and `decide`, remembered."""
+        self._summary_of = summary_of
         self._decided = decided
         self._summaries = [summary_of(node.code) for node in flow.nodes]
         self._branches = {
@@ -240,11 +243,12 @@ class Conditions:
 
     def _facts_if_taken(self, flow: Flow, node: Node) -> list[Fact]:
         facts = list(self._summaries[node.index].scc)
-        if not node.code.writes & SCC and len(flow.shape.incoming[node.index]) == 1 and node.index:
-            (previous,) = flow.shape.incoming[node.index]
-            if flow.nodes[previous].exit != Exit.CALL:
-                earlier = self._summaries[previous].scc
-                facts = [fact for fact in earlier if not fact[0].term.registers & node.code.writes]
+        # A label, or the end of a passage, may stand between a test and what it is made from.
+        if len(flow.shape.incoming[node.index]) == 1 and node.index:
+            previous = flow.nodes[flow.shape.incoming[node.index][0]]
+            if previous.exit != Exit.CALL:
+                joined = self._summary_of(previous.code, node.code).scc
+                facts += [fact for fact in joined if fact not in facts]
         is_taken_if_set = node.code.instructions[-1].opcode.name.endswith("1")
         return [(test, holds == is_taken_if_set) for test, holds in (*facts, _SCC_IS_SET)]
 

@@ -11,6 +11,7 @@ from heapq import heappop, heappush
 
 from waitlens_engine.counters import Counter
 from waitlens_engine.hardware import facts, lds, pointers
+from waitlens_engine.hardware.blocks import Code
 from waitlens_engine.hardware.facts import NO_FACTS, Conditions, Facts
 from waitlens_engine.hardware.flow import Flow, Node
 from waitlens_engine.hardware.outcome import Outcome
@@ -30,7 +31,7 @@ class Steps:
         self.join = Memo(join)
         self.pointers = pointers.Tracer()
         self.addresses = Memo(lds.trace_addresses)
-        self.summary = Memo(facts.summarise)
+        self.summary: Memo[*tuple[Code, ...], facts.Summary] = Memo(facts.summarise)
         self.decide = Memo(facts.decide)
 
     def next_version(self) -> None:
