@@ -3,68 +3,73 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import reduce
-from operator import or_
-from weakref import WeakKeyDictionary
+from collections.abc import Collection, Container, Sequence
+from functools import cached_property
+from typing import Final
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
-from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import ProgramModel
-from waitlens_engine.analysis.wait_states.profiles import (
-    KnownProfiles,
-    Profile,
-    classes_in,
-    profiler_for,
+from waitlens_engine.analysis.wait_states.block_profiles import FunctionProfile
+from waitlens_engine.analysis.wait_states.profiles import Profile
+from waitlens_engine.analysis.wait_states.scan import (
+    SETTLED,
+    Recency,
+    Scanned,
+    Shortage,
+    joined,
+    scan,
 )
-from waitlens_engine.analysis.wait_states.scan import SETTLED, Recency, Scanned, joined, scan
+from waitlens_engine.analysis.wait_states.screen import Screen
 from waitlens_engine.analysis.wait_states.windows import Watchlist, watchlist_for
+from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import regions
-from waitlens_engine.isa.targets import Target
+from waitlens_engine.ir.dataflow import fixed_point
 from waitlens_engine.isa.wait_states.table import rows_for
 from waitlens_engine.isa.wait_states.terms import Verdict
 
-_MOST_SCANS = 6
-_LOOK_BACK = 40
+_LOOK_BACK: Final = 40
 """The longest window, and the longest stall of the matrix unit before it, with room to spare."""
-_NOTHING = Scanned(SETTLED, [])
 
 
-class _Profiled:
-    """What is known of one block, for as long as edits spare it."""
+class Survey(NamedTuple):
+    """The nodes that bear on a function's shortages. No window of the others reaches one."""
 
-    __slots__ = ("classes", "instructions", "profiles", "scans")
-
-    def __init__(self, code: Code, known: KnownProfiles) -> None:
-        self.instructions = code.instructions
-        self.profiles = [known[each.decoded] for each in code.instructions]
-        self.classes = classes_in(self.profiles)
-        self.scans: dict[tuple[Watchlist, Recency], Scanned] = {}
-
-    def scanned(self, watchlist: Watchlist, state: Recency) -> Scanned:
-        found = self.scans.get((watchlist, state))
-        if found is None:
-            if len(self.scans) >= _MOST_SCANS:
-                self.scans = {}
-            found = scan(watchlist, self.instructions, self.profiles, state)
-            self.scans[watchlist, state] = found
-        return found
+    entering: dict[int, Recency]
+    leaving: dict[int, Recency]
+    shortages: dict[int, list[Shortage]]
+    """Only of the nodes that have some."""
 
 
-_PROFILED: WeakKeyDictionary[Code, _Profiled] = WeakKeyDictionary()
+def distances_in(model: ProgramModel, flow: Flow, verdicts: Sequence[Verdict]) -> Distances:
+    function = model.once(FunctionProfile, flow)
+    rows = rows_for(model.target, flow.nodes[0].code.mode.wave_size, *verdicts)
+    watchlist = watchlist_for(rows, function.classes)
+    kind = NearDistances if watchlist.is_bounded else FarDistances
+    return kind(model, flow, function, watchlist)
 
 
-class Spaced(ABC):
+class Distances(ABC):
     """The state of the scan at any place of one function."""
 
-    flow: Flow
-    watchlist: Watchlist
+    def __init__(
+        self, model: ProgramModel, flow: Flow, function: FunctionProfile, watchlist: Watchlist
+    ) -> None:
+        self.flow, self.watchlist = flow, watchlist
+        self._model, self._function = model, function
 
     @abstractmethod
     def entering(self, node: Node) -> Recency: ...
 
     @abstractmethod
-    def profiles(self, node: Node) -> list[Profile]: ...
+    def survey(self) -> Survey: ...
+
+    def may_separate(self, node: Node, offset: int, gone: Container[Instruction]) -> bool:
+        """If not, no pair needs this instruction, even once those that are gone are deleted."""
+        return True
+
+    def profiles(self, node: Node) -> list[Profile]:
+        return self._function.blocks[node.index].profiles
 
     def scan(self, node: Node, state: Recency, start: int, stop: int | None) -> Scanned:
         """Part of a node. The offsets of its shortages count from `start`."""
@@ -72,87 +77,115 @@ class Spaced(ABC):
         return scan(self.watchlist, code, self.profiles(node)[start:stop], state)
 
 
-class NearDistances(Spaced):
-    """Before gfx10 every window is short, so a state follows from the code just before it."""
+class NearDistances(Distances):
+    """Where every window is short, a state follows from the code just before it."""
 
-    def __init__(self, model: ProgramModel, flow: Flow, verdicts: Sequence[Verdict]) -> None:
-        self.flow = flow
-        rows = rows_for(model.target, flow.nodes[0].code.mode.wave_size, *verdicts)
-        self.watchlist = watchlist_for(rows, -1)
-        self._known = KnownProfiles(profiler_for(model.target, Verdict.ASSEMBLY))
-        self._states: dict[tuple[Node, int], Recency] = {}
-        self._after_tail = model.remembered(_after_tail)
+    def __init__(
+        self, model: ProgramModel, flow: Flow, function: FunctionProfile, watchlist: Watchlist
+    ) -> None:
+        super().__init__(model, flow, function, watchlist)
+        self._screen = Screen(flow, function.blocks, watchlist)
+        self._entering: dict[int, Recency] = {}
 
     def entering(self, node: Node) -> Recency:
-        return self._entering(node, _LOOK_BACK)
+        if node.index not in self._entering:
+            self._entering[node.index] = self._solved_around([node.index])[node.index]
+        return self._entering[node.index]
 
-    def profiles(self, node: Node) -> list[Profile]:
-        return _profiled(node.code, self._known).profiles
+    def may_separate(self, node: Node, offset: int, gone: Container[Instruction]) -> bool:
+        return self._screen.may_separate(node.index, offset, gone)
 
-    def _entering(self, node: Node, reach: int) -> Recency:
-        """From the last `reach` instructions of each path."""
-        if (node, reach) not in self._states:
-            states = [] if node.index else [SETTLED]
-            for earlier in self.flow.predecessors(node):
-                size = len(earlier.code.instructions)
-                left = reach - max(size, 1)
-                before = self._entering(earlier, left) if left > 0 else SETTLED
-                block = _profiled(earlier.code, self._known)
-                after = self._after_tail(block, self.watchlist, before, max(size - reach, 0))
-                states.append(on_leaving(earlier, after))
-            self._states[node, reach] = reduce(joined, states)
-        return self._states[node, reach]
+    def survey(self) -> Survey:
+        suspects, blocks = self._suspects(), self._function.blocks
+        entering = self._solved_around(suspects)
+        scans = {at: blocks[at].scanned(self.watchlist, entering[at]) for at in suspects}
+        shortages = {at: each.shortages for at, each in scans.items() if each.shortages}
+        near = [*shortages, *self._screen.behind(shortages, _LOOK_BACK)]
+        return Survey(
+            {at: entering[at] for at in near},
+            {at: self._leaving(at, entering[at]) for at in near},
+            shortages,
+        )
+
+    def _suspects(self) -> set[int]:
+        """While edits keep the graph's shape, only the code around them is screened again."""
+        latest = self._model.remembered(_latest_suspects)(self.flow.shape, self.watchlist)
+        checkpoint = self._model.checkpoint
+        if latest:
+            function, suspects = latest[0]
+            changed = self._function.changed_since(function)
+            origins = {*changed, *self._screen.behind(changed, self.watchlist.longest)}
+            suspects = suspects.difference(changed) | self._screen.suspects(origins, checkpoint)
+        else:
+            suspects = self._screen.suspects(range(len(self.flow.nodes)), checkpoint)
+        latest[:] = [(self._function, suspects)]
+        return suspects
+
+    def _solved_around(self, nodes: Collection[int]) -> dict[int, Recency]:
+        """The states at these nodes are exact, and those at the nodes before them may not be."""
+        near, incoming = {*nodes, *self._screen.behind(nodes, _LOOK_BACK)}, self.flow.shape.incoming
+
+        def step(index: int, state: Recency) -> list[tuple[int, Recency]]:
+            inside = [
+                each.index for each in self.flow.nodes[index].successors if each.index in near
+            ]
+            after = self._leaving(index, state) if inside else state
+            return [(each, after) for each in inside]
+
+        starts = {at: SETTLED for at in near if not (at and near.issuperset(incoming[at]))}
+        rank = self.flow.shape.rank.__getitem__
+        return fixed_point(starts, step, joined, rank, self._model.checkpoint)
+
+    def _leaving(self, index: int, state: Recency) -> Recency:
+        block = self._function.blocks[index]
+        start = max(len(block.profiles) - _LOOK_BACK, 0)
+        after = block.scanned(self.watchlist, SETTLED if start else state, start).after
+        return on_leaving(self.flow.nodes[index], after)
 
 
-class Distances(Spaced):
-    """Making one redoes only the loops and blocks that an edit has reached."""
+class FarDistances(Distances):
+    """Where a hazard lasts until some instruction ends it, the whole function is solved."""
 
-    def __init__(self, model: ProgramModel, flow: Flow, verdicts: Sequence[Verdict]) -> None:
-        self.flow = flow
-        latest = model.remembered(_slot)(flow.shape, *verdicts)
+    def entering(self, node: Node) -> Recency:
+        return self._solution.solved.entering[node.index] or SETTLED
+
+    def survey(self) -> Survey:
+        _, solved, scans = self._solution
+        shortages = {at: each.shortages for at, each in scans.items() if each.shortages}
+        nodes = self.flow.nodes if shortages else []
+        return Survey(
+            {node.index: solved.entering[node.index] or SETTLED for node in nodes},
+            {node.index: on_leaving(node, scans[node.index].after) for node in nodes},
+            shortages,
+        )
+
+    @cached_property
+    def _solution(self) -> _Solution:
+        """Only the loops and blocks that an edit has reached are solved again."""
+        shape, blocks = self.flow.shape, self._function.blocks
+        latest = self._model.remembered(_latest_solution)(shape, self.watchlist)
         earlier = latest[0] if latest else None
-        changed = self._profile(model.target, earlier)
-        present = reduce(or_, {each.classes for each in self._profiled})
-        rows = rows_for(model.target, flow.nodes[0].code.mode.wave_size, *verdicts)
-        self.watchlist = watchlist_for(rows, present)
-        if earlier and earlier.watchlist is not self.watchlist:
-            earlier = None
-        self.scanned: list[Scanned] = (
-            [*earlier.scanned] if earlier else [_NOTHING] * len(flow.nodes)
-        )
-        """For each node, by its index."""
-        problem = regions.Problem(SETTLED, self._step, joined)
-        known = earlier._solved if earlier else None
-        self._solved: regions.Solved[Recency] = regions.solve(
-            flow.shape, problem, model.checkpoint, known, changed
-        )
-        latest[:] = [self]
+        scans = dict(earlier.scans) if earlier else {}
 
-    def entering(self, node: Node) -> Recency:
-        return self._solved.entering[node.index] or SETTLED
+        def step(index: int, state: Recency) -> list[tuple[int, Recency]]:
+            node = self.flow.nodes[index]
+            scans[index] = blocks[index].scanned(self.watchlist, state)
+            after = on_leaving(node, scans[index].after)
+            return [(successor.index, after) for successor in node.successors]
 
-    def profiles(self, node: Node) -> list[Profile]:
-        return self._profiled[node.index].profiles
+        problem = regions.Problem(SETTLED, step, joined)
+        known = earlier.solved if earlier else None
+        changed = self._function.changed_since(earlier.function) if earlier else []
+        solved = regions.solve(shape, problem, self._model.checkpoint, known, changed)
+        solution = _Solution(self._function, solved, scans)
+        latest[:] = [solution]
+        return solution
 
-    def _profile(self, target: Target, earlier: Distances | None) -> list[int]:
-        """Gives the nodes that differ from the earlier version's."""
-        nodes, known = self.flow.nodes, KnownProfiles(profiler_for(target, Verdict.ASSEMBLY))
-        if earlier is None:
-            self._profiled: list[_Profiled] = [_profiled(node.code, known) for node in nodes]
-            return []
-        pairs = zip(earlier.flow.nodes, nodes, strict=True)
-        changed = [new.index for old, new in pairs if old.code is not new.code]
-        self._profiled = [*earlier._profiled]
-        for index in changed:
-            self._profiled[index] = _profiled(nodes[index].code, known)
-        return changed
 
-    def _step(self, index: int, state: Recency) -> list[tuple[int, Recency]]:
-        node = self.flow.nodes[index]
-        if self.watchlist.rows:
-            self.scanned[index] = self._profiled[index].scanned(self.watchlist, state)
-        after = on_leaving(node, self.scanned[index].after)
-        return [(successor.index, after) for successor in node.successors]
+class _Solution(NamedTuple):
+    function: FunctionProfile
+    solved: regions.Solved[Recency]
+    scans: dict[int, Scanned]
 
 
 def on_leaving(node: Node, state: Recency) -> Recency:
@@ -160,14 +193,12 @@ def on_leaving(node: Node, state: Recency) -> Recency:
     return SETTLED._replace(primed=state.primed) if node.exit == Exit.CALL else state
 
 
-def _after_tail(block: _Profiled, watchlist: Watchlist, before: Recency, start: int) -> Recency:
-    return scan(watchlist, block.instructions[start:], block.profiles[start:], before).after
-
-
-def _profiled(code: Code, known: KnownProfiles) -> _Profiled:
-    return _PROFILED.get(code) or _PROFILED.setdefault(code, _Profiled(code, known))
-
-
-def _slot(shape: regions.Shape, *verdicts: Verdict) -> list[Distances]:
+def _latest_suspects(
+    shape: regions.Shape, watchlist: Watchlist
+) -> list[tuple[FunctionProfile, set[int]]]:
     """A place for the latest result on a graph, which lasts while edits keep its shape."""
+    return []
+
+
+def _latest_solution(shape: regions.Shape, watchlist: Watchlist) -> list[_Solution]:
     return []

@@ -13,12 +13,7 @@ from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.wait_states import pairs
-from waitlens_engine.analysis.wait_states.distances import (
-    Distances,
-    NearDistances,
-    Spaced,
-    on_leaving,
-)
+from waitlens_engine.analysis.wait_states.distances import Distances, distances_in, on_leaving
 from waitlens_engine.analysis.wait_states.profiles import Profile, profile_with
 from waitlens_engine.analysis.wait_states.scan import Recency, Shortage, joined, past_filler, scan
 from waitlens_engine.analysis.wait_states.windows import Watchlist
@@ -48,7 +43,7 @@ class Margins:
         """By default a state is needed if either AMD's guides or LLVM ask for it."""
         self._model = model
         self._verdicts = verdicts
-        self._distances: dict[Flow, Spaced] = {}
+        self._distances: dict[Flow, Distances] = {}
         self._answers = model.remembered(_answers_in)
         self._strides: dict[Node, list[Recency]] = {}
 
@@ -81,6 +76,8 @@ class Margins:
     ) -> list[Separation]:
         """The tightest comes first."""
         distances, node, offset = self._distances_of(place), place.node, place.offset
+        if not distances.may_separate(node, offset, gone):
+            return []
         answers = self._answers(node.code, distances.watchlist, distances.entering(node))
         if not gone and (offset, instead) in answers:
             return answers[offset, instead]
@@ -99,14 +96,13 @@ class Margins:
             answers[offset, instead] = found
         return found
 
-    def _distances_of(self, place: Place) -> Spaced:
+    def _distances_of(self, place: Place) -> Distances:
         flow = place.function.flow
         if flow not in self._distances:
-            spaced = NearDistances if self._model.target.generation < 10 else Distances
-            self._distances[flow] = spaced(self._model, flow, self._verdicts)
+            self._distances[flow] = distances_in(self._model, flow, self._verdicts)
         return self._distances[flow]
 
-    def _before(self, distances: Spaced, node: Node, offset: int) -> Recency:
+    def _before(self, distances: Distances, node: Node, offset: int) -> Recency:
         """States are kept at strides, so that many questions about a long block stay cheap."""
         # The list is taken out while it grows, so that no other thread extends it too.
         states = self._strides.pop(node, None) or [distances.entering(node)]
@@ -126,7 +122,7 @@ def _answers_in(
 
 
 def _followed(
-    distances: Spaced, node: Node, start: int, state: Recency, gone: Container[Instruction]
+    distances: Distances, node: Node, start: int, state: Recency, gone: Container[Instruction]
 ) -> tuple[list[Separation], bool]:
     """Runs on until the windows of `state` have closed, and tells if any outlasted the block."""
     found: dict[tuple[Node, int], list[Separation]] = {}

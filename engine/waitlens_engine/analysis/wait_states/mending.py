@@ -12,7 +12,12 @@ from functools import reduce
 from waitlens_engine.analysis.calls.flow import Node
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.analysis.wait_states.distances import Distances, on_leaving
+from waitlens_engine.analysis.wait_states.distances import (
+    Distances,
+    Survey,
+    distances_in,
+    on_leaving,
+)
 from waitlens_engine.analysis.wait_states.profiles import profile_with
 from waitlens_engine.analysis.wait_states.scan import (
     SETTLED,
@@ -52,10 +57,10 @@ def mends(model: ProgramModel, is_excused: Callable[[Instruction], bool]) -> lis
     for function in model.functions:
         flow = function.flow
         with model.containing(flow.name, flow.nodes[0].code.block):
-            distances = Distances(model, flow, ONLY_ASSEMBLY)
-            if any(scanned.shortages for scanned in distances.scanned):
+            distances = distances_in(model, flow, ONLY_ASSEMBLY)
+            if (survey := distances.survey()).shortages:
                 place = Place(function, flow.nodes[0], 0)
-                _Mender(distances, place, is_excused, found).run(model.checkpoint)
+                _Mender(distances, survey, place, is_excused, found).run(model.checkpoint)
     return list(found.values())
 
 
@@ -63,35 +68,38 @@ class _Mender:
     def __init__(
         self,
         distances: Distances,
+        survey: Survey,
         entry: Place,
         is_excused: Callable[[Instruction], bool],
         found: dict[Statement, Mend],
     ) -> None:
-        self._distances, self._entry = distances, entry
+        self._distances, self._survey, self._entry = distances, survey, entry
         self._is_excused, self._found = is_excused, found
 
     def run(self, checkpoint: Callable[[], None]) -> None:
-        distances, flow = self._distances, self._distances.flow
-        unmended = [on_leaving(node, distances.scanned[node.index].after) for node in flow.nodes]
+        flow, (entering, unmended, shortages) = self._distances.flow, self._survey
         mended: dict[int, Recency] = {}
-        for index in flow.shape.order:
+        for index in sorted(entering, key=flow.shape.rank.__getitem__):
             checkpoint()
             node, incoming = flow.nodes[index], flow.shape.incoming[index]
             ahead = [each for each in incoming if each in mended]
             states = [mended[each] for each in ahead]
-            if behind := [unmended[each] for each in incoming if each not in mended]:
-                states += _begun_in_the_loop(behind, [unmended[each] for each in ahead])
-            state = reduce(joined, states if index else [SETTLED, *states])
-            if distances.scanned[index].shortages or state != distances.entering(node):
+            behind = [
+                unmended[each] for each in incoming if each in entering and each not in mended
+            ]
+            states += _begun_in_the_loop(behind, [unmended[each] for each in ahead])
+            is_entered = not index or len(states) < len(incoming)
+            state = reduce(joined, [SETTLED, *states] if is_entered else states)
+            if index in shortages or state != entering[index]:
                 mended[index] = on_leaving(node, self._mend_node(node, state))
             else:
                 mended[index] = unmended[index]
 
     def _mend_node(self, node: Node, state: Recency) -> Recency:
         at_fault: dict[int, list[Shortage]] = {}
-        for shortage in self._distances.scanned[node.index].shortages:
+        for shortage in self._survey.shortages.get(node.index, ()):
             at_fault.setdefault(shortage.offset, []).append(shortage)
-        unmended, done = self._distances.entering(node), 0
+        unmended, done = self._survey.entering[node.index], 0
         for offset, shortages in at_fault.items():
             state = self._distances.scan(node, state, done, offset).after
             unmended = self._distances.scan(node, unmended, done, offset).after

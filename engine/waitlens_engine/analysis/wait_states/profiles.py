@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.wait_states import operand_classes
 from waitlens_engine.analysis.wait_states.opcode_classes import opcode_classes
 from waitlens_engine.base.tuples import NamedTuple
@@ -59,6 +60,8 @@ class Profiler:
         self._target = target
         self._verdict = verdict
         self._recipes: dict[str, _OpcodeProfile] = {}
+        self.by_opcode: dict[str, Profile] = {}
+        """Of the opcodes met so far whose operands decide nothing."""
 
     def profile(self, decoded: Decoded) -> Profile:
         if decoded.flaw and not decoded.opcode.operation:
@@ -83,6 +86,8 @@ class Profiler:
             operand_classes.finder_for(opcode, classes, self._target),
             opcode.operation == "s_nop" or (work is not None and "f8f6f4" in opcode.operation),
         )
+        if opcode.operation and not (recipe.more_classes or recipe.is_irregular):
+            self.by_opcode[opcode.name] = recipe.usual
         return recipe
 
     def _irregular(self, decoded: Decoded, usual: Profile) -> Profile:
@@ -104,7 +109,11 @@ class KnownProfiles(dict[Decoded, Profile]):
     """Classifies each distinct instruction once."""
 
     def __init__(self, profiler: Profiler) -> None:
-        self._profile = profiler.profile
+        self._profile, self._by_opcode = profiler.profile, profiler.by_opcode
+
+    def of_all(self, instructions: list[Instruction]) -> list[Profile]:
+        by_opcode = self._by_opcode.get
+        return [by_opcode(each.opcode.name) or self[each.decoded] for each in instructions]
 
     def __missing__(self, decoded: Decoded) -> Profile:
         found = self[decoded] = self._profile(decoded)

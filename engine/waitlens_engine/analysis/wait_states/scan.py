@@ -8,7 +8,7 @@ from typing import TypeAlias
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.wait_states import pairs
 from waitlens_engine.analysis.wait_states.pairs import PairMember, Watched
-from waitlens_engine.analysis.wait_states.profiles import UNKNOWN, Profile, classes_in
+from waitlens_engine.analysis.wait_states.profiles import UNKNOWN, Profile
 from waitlens_engine.analysis.wait_states.uses import registers_of
 from waitlens_engine.analysis.wait_states.windows import Watchlist, Window
 from waitlens_engine.base.tuples import NamedTuple
@@ -103,18 +103,18 @@ class _Timed:
         self.concerns |= window.concerns
         self.guarded |= -1 if registers & window.without_overlap else registers
 
-    def met_by(self, decoded: Decoded, classes: int, clock: int) -> list[Recent]:
+    def met_by(self, second: Instruction, profile: Profile, clock: int) -> list[Recent]:
         """Gives those that the instruction may end too soon, and drops the closed ones."""
-        entries, touched, met = self.entries, decoded.reads | decoded.writes, []
+        entries, touches, classes, met = self.entries, second.touches, profile.classes, []
         self.entries, self.concerns, self.guarded = [], 0, 0
         for window, registers, born, origin in entries:
             if clock - born < window.length:
-                left = registers
-                if classes & window.concerns and registers & (touched | window.without_overlap):
+                if window.may_end_in(profile, touches, registers, clock - born):
                     met.append(Recent(window, registers, (), clock - born, origin))
-                    left &= ~window.getter(decoded) if classes & window.replaced_by else -1
-                if left:
-                    self.add(window, left, born, origin)
+                if classes & window.replaced_by and registers & touches:
+                    registers &= ~window.getter(second.decoded)
+                if registers:
+                    self.add(window, registers, born, origin)
         return met
 
     def still_open(self, clock: int) -> list[Recent]:
@@ -133,54 +133,53 @@ def scan(
 ) -> Scanned:
     shortages: list[Shortage] = []
     # Most instructions are the ALUs', and those need not look at the windows that spare them.
-    timed = _Timed(), _Timed()
+    common, rare = _Timed(), _Timed()
     others: _Ages = {}
     for window, registers, between, age, origin in state.recent:
         if window.is_timed:
-            timed[window.concerns_any_alu].add(window, registers, -age, origin)
+            (common if window.concerns_any_alu else rare).add(window, registers, -age, origin)
         else:
             others[window, registers, between] = age, origin
     clock, unit_free, after_xdl = 0, state.stall, 0 if state.follows_xdl else -1
     primed, primer = state.primed, watchlist.primer
-    # A window is not opened if it concerns nothing here, and would close before the end.
-    present, last = classes_in(profiles), len(profiles) - 1
     for offset, profile in enumerate(profiles):
         instruction, classes = instructions[offset], profile.classes
-        decoded = instruction.decoded
-        for group in timed:
-            if classes & group.concerns and (decoded.reads | decoded.writes | 1) & group.guarded:
-                # If an XDL instruction stands just between the two, the second waits for it.
-                stall = unit_free - clock if classes & XDL and clock == after_xdl else 0
-                for recent in group.met_by(decoded, classes, clock):
-                    shortages += _shortages(recent, offset, decoded, profile, recent.age and stall)
+        if (classes & common.concerns and (instruction.touches | 1) & common.guarded) or (
+            classes & rare.concerns and (instruction.touches | 1) & rare.guarded
+        ):
+            # If an XDL instruction stands just between the two, the second waits for it.
+            stall = unit_free - clock if classes & XDL and clock == after_xdl else 0
+            for group in (common, rare):
+                for recent in group.met_by(instruction, profile, clock):
+                    wait = recent.age and stall
+                    shortages += shortages_of(recent, offset, instruction.decoded, profile, wait)
         if others:
-            touched = decoded.reads | decoded.writes
+            touches, decoded = instruction.touches, instruction.decoded
             for key, since in others.items():
-                if classes & key[0].concerns and key[1] & (touched | key[0].without_overlap):
-                    shortages += _shortages(Recent(*key, *since), offset, decoded, profile)
-            others = _aged(others, profile, decoded.writes)
+                if classes & key[0].concerns and key[1] & (touches | key[0].without_overlap):
+                    shortages += shortages_of(Recent(*key, *since), offset, decoded, profile)
+            others = _aged(others, profile, instruction.writes)
         if classes & XDL:
-            clock = max(clock, unit_free)
+            clock = unit_free if unit_free > clock else clock
             unit_free, after_xdl = clock + profile.passes, clock + 1
         elif profile is UNKNOWN:
-            timed, others = (_Timed(), _Timed()), {}
+            common, rare, others = _Timed(), _Timed(), {}
         clock += profile.states
-        if primer and decoded.reads & primer.within and primer.admits(classes):
-            primed |= _aligned_pairs(registers_of(decoded, primer))
+        if primer and instruction.reads & primer.within and primer.admits(classes):
+            primed |= _aligned_pairs(registers_of(instruction.decoded, primer))
         for window in watchlist[profile]:
-            if not window.is_timed:
-                registers = window.getter(decoded) & window.within
-                if registers := registers & primed if window.gap.primer else registers:
-                    others[window, registers, ()] = 0, instruction
-            elif (present & window.concerns or offset + window.length > last) and (
-                registers := window.getter(decoded) & window.within
-            ):
-                timed[window.concerns_any_alu].add(window, registers, clock, instruction)
-    still = _frozen(others).union(timed[0].still_open(clock), timed[1].still_open(clock))
+            if not (registers := window.getter(instruction.decoded) & window.within):
+                continue
+            if window.is_timed:
+                group = common if window.concerns_any_alu else rare
+                group.add(window, registers, clock, instruction)
+            elif registers := registers & primed if window.gap.primer else registers:
+                others[window, registers, ()] = 0, instruction
+    still = _frozen(others).union(common.still_open(clock), rare.still_open(clock))
     return Scanned(Recency(still, primed, max(unit_free - clock, 0), clock == after_xdl), shortages)
 
 
-def _shortages(
+def shortages_of(
     recent: Recent, offset: int, decoded: Decoded, profile: Profile, stall: int = 0
 ) -> list[Shortage]:
     window, _, between, age, origin = recent

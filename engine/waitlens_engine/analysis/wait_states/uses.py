@@ -87,6 +87,12 @@ def _mask(decoded: Decoded) -> int:
     return found | _mask(decoded.dual) if decoded.dual else found
 
 
+@lru_cache(maxsize=4096)
+def _values(decoded: Decoded) -> int:
+    """It is asked of each `v_cndmask` after its comparison, and those lines repeat."""
+    return _sources(decoded, Role.MASK_SOURCE)
+
+
 def _hardware_register(decoded: Decoded) -> int:
     field = selected_field(decoded)
     return 1 << (MODE if field is None else field.register)
@@ -102,7 +108,7 @@ GETTERS: dict[Use, Callable[[Decoded], int]] = {
     Use.ACCUMULATOR: _accumulator,
     Use.FACTORS: _factors,
     Use.MASK: _mask,
-    Use.VALUES: lambda decoded: _sources(decoded, Role.MASK_SOURCE),
+    Use.VALUES: _values,
     Use.FIRST_SOURCE: lambda decoded: decoded.registers(Role.SOURCE0),
     Use.LANE_SELECT: lambda decoded: decoded.registers(Role.LANE_SELECT),
     Use.DATA: lambda decoded: decoded.registers(Role.DATA),

@@ -7,8 +7,9 @@ from operator import or_
 
 from waitlens_engine.analysis.wait_states.profiles import Profile
 from waitlens_engine.analysis.wait_states.uses import GETTERS
-from waitlens_engine.isa.wait_states.classes import SALU, VALU
-from waitlens_engine.isa.wait_states.terms import Interlude, Spacing, Use
+from waitlens_engine.ir.decoded import Decoded
+from waitlens_engine.isa.wait_states.classes import ANY, SALU, VALU
+from waitlens_engine.isa.wait_states.terms import Interlude, Proviso, Spacing, Use
 
 _NOT_REGISTERS = (Use.NONE, Use.HARDWARE_REGISTER)
 
@@ -32,6 +33,18 @@ class Window:
         """With one of these registers, a row applies whatever the second instruction touches."""
         self._rows = rows
         self._ending_in: dict[Profile, list[Spacing]] = {}
+        self._reaches: dict[Profile, int] = {}
+
+    def registers_in(self, first: Decoded) -> int:
+        return self.getter(first) & self.within
+
+    def may_end_in(self, second: Profile, touches: int, registers: int, age: int) -> bool:
+        """A quick test that spares most instructions the rows themselves."""
+        reach = self._reaches.get(second)
+        if reach is None:
+            distances = [row.distance(self.profile.passes) for row in self.rows_ending_in(second)]
+            reach = self._reaches[second] = max(distances, default=0)
+        return age < reach and bool(registers & touches or registers & self.without_overlap)
 
     def rows_ending_in(self, second: Profile) -> list[Spacing]:
         rows = self._ending_in.get(second)
@@ -51,6 +64,19 @@ class Watchlist(dict[Profile, list[Window]]):
         self.rows = rows
         self.primer = next((row.gap.primer for row in rows if row.gap.primer), None)
         """The rows of one processor have the same primer."""
+        self.is_bounded = all(row.gap.counted == ANY for row in rows)
+        """Whether every window closes within `longest` wait states."""
+        self.longest = max((row.longest for row in rows), default=0)
+        self._among: dict[tuple[int, int], Watchlist] = {}
+
+    def among(self, firsts: int, others: int | None = None) -> Watchlist:
+        """Leaves out the rows that cannot apply to code with only these classes."""
+        key = firsts, firsts if others is None else others
+        found = self._among.get(key)
+        if found is None:
+            rows = tuple(row for row in self.rows if _can_apply(row, *key))
+            found = self._among[key] = _watchlist(rows)
+        return found
 
     def __hash__(self) -> int:  # type: ignore[override]
         return id(self)
@@ -70,11 +96,11 @@ class Watchlist(dict[Profile, list[Window]]):
 _watchlist = lru_cache(maxsize=256)(Watchlist)
 
 
-@lru_cache(maxsize=256)
 def watchlist_for(rows: tuple[Spacing, ...], present: int) -> Watchlist:
-    """Leaves out the rows that cannot apply to code with only these classes."""
-    return _watchlist(tuple(row for row in rows if _can_apply(row, present)))
+    """Of the rows that can apply to code with only these classes."""
+    return _watchlist(rows).among(present)
 
 
-def _can_apply(row: Spacing, present: int) -> bool:
-    return bool(present & row.first.any_of and present & row.second.any_of)
+def _can_apply(row: Spacing, firsts: int, others: int) -> bool:
+    lacks_watched = row.proviso is Proviso.PAST_A_WATCHED and not others & row.gap.watched
+    return bool(firsts & row.first.any_of and others & row.second.any_of) and not lacks_watched

@@ -157,6 +157,7 @@ class Spacing:
         self.source, self.proviso, self.remedy = source, proviso, remedy
         self.verdicts, self.wave_size = verdicts, wave_size
         self._distance = distance
+        self.longest = distance if isinstance(distance, int) else max(distance.values())
 
     def distance(self, passes: int) -> int:
         return self._distance if isinstance(self._distance, int) else self._distance.get(passes, 0)
