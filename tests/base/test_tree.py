@@ -47,20 +47,20 @@ def edited(tree, random):
 def test_an_edited_tree_equals_a_fresh_one(grammar, seed):
     random = Random(seed)
     tree = SyntaxTree(grammar, random.choice(sorted(SAMPLES[grammar])).read_text().split("\n"))
-    assert tree.root.child_count
+    assert tree.root_at(0).child_count
     for _ in range(15):
         for _ in range(random.randint(1, 3)):
             tree = edited(tree, random)
-        assert nodes(tree.root) == nodes(SyntaxTree(grammar, tree.lines).root)
+        assert nodes(tree.root_at(0)) == nodes(SyntaxTree(grammar, tree.lines).root_at(0))
 
 
 def test_a_reparse_keeps_the_blocks_that_no_edit_touched():
     lines = [text for number in range(50) for text in (f"l{number}:", "s_nop 0", "s_nop 1")]
     before = SyntaxTree("amdgpu_asm", lines)
-    kept = before.root.named_children[10].named_children[1].id
+    kept = before.root_at(0).named_children[10].named_children[1].id
     after = before.edited([*lines[:100], "s_endpgm", *lines[100:]], LineChange(100, 100, 101))
-    assert after.root.named_children[10].named_children[1].id == kept
-    assert before.root.end_point == (150, 0)
+    assert after.root_at(0).named_children[10].named_children[1].id == kept
+    assert before.root_at(0).end_point == (150, 0)
 
 
 def test_changes_since_an_earlier_version():

@@ -7,7 +7,7 @@ import pytest
 from cli.running import END, LOAD, MIR, TARGET, USE
 from waitlens_engine.base.comments import setting
 from waitlens_engine.base.options import Host, Options
-from waitlens_engine.base.silences import FileComments, Silences
+from waitlens_engine.base.silences import Silences
 from waitlens_engine.session import Session
 
 OTHER = LOAD.replace("v1,", "v5,") + USE.replace("v1", "v5")
@@ -155,8 +155,9 @@ def test_comments_after_edits_are_those_of_a_fresh_reading():
     choices = ["s_nop 0"] * 60 + ["; waitlens: off", "; waitlens: on", "; waitlens: ignore[x]"]
     lines = chance.choices(choices, k=2000)
     for _ in range(200):
-        at = chance.randrange(len(lines) + 1)
+        lines, at = lines.copy(), chance.randrange(len(lines) + 1)
         lines[at : at + chance.choice([0, 1, 300])] = chance.choices(
             choices, k=chance.choice([0, 1, 300])
         )
-        assert Silences("k.s", lines, host).of("k.s").comments == FileComments(lines).comments
+        edited, fresh = (Silences("k.s", lines, each).of("k.s") for each in (host, Host()))
+        assert edited.comments == fresh.comments

@@ -62,6 +62,12 @@ async def test_columns_are_in_the_negotiated_encoding(tmp_path, encoding, column
     async with Client(CAPABILITIES | {"general": {"positionEncodings": [encoding]}}) as client:
         buffer = client.open(tmp_path / "k.s", KERNEL.replace("  v_add", "  /* é🙂 */ v_add"))
         assert (await buffer.diagnostics())[0]["range"]["start"] == {"line": 6, "character": column}
+        # The finding is the same to the engine, and only the client's columns change.
+        buffer.replace("é🙂", "ab")
+        assert (await buffer.diagnostics())[0]["range"]["start"] == {
+            "line": 6,
+            "character": buffer.at("v1, |v2")["character"],
+        }
         buffer.replace("v1, v2", "v1, v1")
         assert await buffer.codes() == []
 

@@ -31,6 +31,7 @@ def test_edits_give_the_text_that_splicing_a_string_gives(encoding, bom):
         text = text.replaced(types.Range(*span), new, encoding)
         content = content[:start] + new + content[end:]
         assert (text.content, text.lines) == (content, split_lines(content))
+        assert text.size == len(content)
 
 
 def test_a_position_beyond_a_line_or_the_text_is_at_its_end():

@@ -27,12 +27,10 @@ def with_kin(codes: Iterable[str]) -> frozenset[str]:
 class FileComments:
     """The comments of one file, and the lines that each of them covers."""
 
-    def __init__(self, lines: Sequence[str], before: FileComments | None = None) -> None:
-        """With an earlier version of the file, only the lines that differ are searched."""
-        self.lines = list(lines)
-        self.mentions: list[int] = (
-            _mentions_since(before, self.lines) if before else list(lines_naming_us(lines))
-        )
+    def __init__(self, lines: Sequence[str], mentions: list[int]) -> None:
+        """`mentions` are the lines that may hold a comment for waitlens."""
+        self.lines = lines
+        self.mentions = mentions
         self.comments = {n: comment for n in self.mentions if (comment := comment_on(lines[n]))}
         self._region_starts = [0]
         self._region_codes = [frozenset[str]()]
@@ -106,28 +104,29 @@ class Silences:
     def _comments(self, path: str, lines: Sequence[str]) -> FileComments:
         latest = _latest.setdefault(self._host, {})
         before = latest.get(path)
-        if before is None or before.lines != lines:
-            latest[path] = FileComments(lines, before)
+        if before is None or before.lines is not lines:
+            mentions = _mentions_since(before, lines) if before else list(lines_naming_us(lines))
+            latest[path] = FileComments(lines, mentions)
         return latest[path]
 
 
-def _mentions_since(before: FileComments, lines: list[str]) -> list[int]:
+def _mentions_since(before: FileComments, lines: Sequence[str]) -> list[int]:
+    """Only the lines that differ from the earlier version's are searched."""
     old = before.lines
-    head = _shared_start(old, lines)
-    tail = _shared_start(old[head:][::-1], lines[head:][::-1])
+    shortest = min(len(old), len(lines))
+    # To the nearest whole run of lines, since slices compare far faster than single lines.
+    head = tail = 0
+    while (stop := head + _RUN) <= shortest and old[head:stop] == lines[head:stop]:
+        head = stop
+    while head + (stop := tail + _RUN) <= shortest and (
+        old[-stop : len(old) - tail] == lines[-stop : len(lines) - tail]
+    ):
+        tail = stop
     return [
         *(number for number in before.mentions if number < head),
         *(head + number for number in lines_naming_us(lines[head : len(lines) - tail])),
         *(n + len(lines) - len(old) for n in before.mentions if n >= len(old) - tail),
     ]
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    """To the nearest whole run of lines, since slices compare far faster than single lines."""
-    shortest, count = min(len(one), len(other)), 0
-    while (stop := count + _RUN) <= shortest and one[count:stop] == other[count:stop]:
-        count = stop
-    return count
 
 
 def _spans(finding: Finding) -> Sequence[Span]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import chain
 from typing import TypeAlias
 
 from waitlens_engine.base.memo import Memo
@@ -13,10 +14,11 @@ from waitlens_engine.filecheck.check_flags import Prefixes
 from waitlens_engine.filecheck.directives import Check, directive_in
 from waitlens_engine.filecheck.lit_test import LitTest
 from waitlens_engine.filecheck.masks import comment_under
+from waitlens_engine.mir.documents import MirDocument
 
 
 class TextChunk:
-    """Some lines of a file. Equal lines share one, so that it is cheap to look up."""
+    """Some lines of a file. It goes by its identity, so that it is cheap to look up."""
 
     __slots__ = ("lines",)
 
@@ -49,6 +51,10 @@ class CheckList(NamedTuple):
         )
 
 
+def _chunk_of(*documents: MirDocument) -> TextChunk:
+    return TextChunk(tuple(chain.from_iterable(each.lines for each in documents)))
+
+
 def edited(chunks: Chunks, edits: Iterable[Edit]) -> Chunks:
     """No edit may cross the start of a function."""
     own: dict[int, list[Edit]] = {}
@@ -70,14 +76,17 @@ def edited(chunks: Chunks, edits: Iterable[Edit]) -> Chunks:
 class CheckReader:
     def __init__(self) -> None:
         self._lines = Memo(directive_in)
-        self._chunks = Memo(TextChunk)
+        self._chunks = Memo(_chunk_of)
         self._parts = Memo(self._read_part)
         self._wholes: dict[tuple[Chunks, Prefixes], CheckList] = {}
 
     def chunks(self, test: LitTest) -> Chunks:
-        starts = [placed.first for placed in test.compilations[0].functions if placed.first]
-        bounds = zip([0, *starts], [*starts, len(test.lines)], strict=True)
-        return tuple((first, self._chunks(tuple(test.lines[first:stop]))) for first, stop in bounds)
+        parts: list[tuple[int, list[MirDocument]]] = [(0, [])]
+        for first, document in test.documents:
+            if first and document.function:
+                parts.append((first, []))
+            parts[-1][1].append(document)
+        return tuple([(first, self._chunks(*documents)) for first, documents in parts])
 
     def read(self, chunks: Chunks, prefixes: Prefixes) -> CheckList:
         if (chunks, prefixes) not in self._wholes:

@@ -26,9 +26,31 @@ from waitlens_engine.filecheck.printing.output import FilePrinter, PrintedFile, 
 from waitlens_engine.filecheck.reading import CheckList, CheckReader, Chunks
 from waitlens_engine.filecheck.searching import Hit, Searcher, UnreadPatternError
 
-_Matcher: TypeAlias = Callable[
-    [tuple[Check, ...], Excerpt, CheckFlags, tuple[tuple[str, str], ...]], Outcome
-]
+
+class _MatchInputs:
+    """What one section's outcome depends on. It is far quicker to compare than to hash whole."""
+
+    def __init__(
+        self,
+        checks: tuple[Check, ...],
+        excerpt: Excerpt,
+        flags: CheckFlags,
+        variables: tuple[tuple[str, str], ...],
+    ) -> None:
+        self.arguments = checks, excerpt, flags, variables
+        self._hash = hash((checks[-1:], len(checks), len(excerpt.text)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _MatchInputs) and self.arguments == other.arguments
+
+    def outcome(self) -> Outcome:
+        return match_section(*self.arguments)
+
+
+_Matcher: TypeAlias = Callable[[_MatchInputs], Outcome]
 
 
 class CheckSection(NamedTuple):
@@ -55,7 +77,7 @@ class CheckJudge:
     def __init__(self, reader: CheckReader) -> None:
         self.reader = reader
         self._printer = FilePrinter()
-        self._sections = Memo(match_section)
+        self._sections = Memo(_MatchInputs.outcome)
 
     def verdicts(
         self, test: LitTest, inspections: Sequence[Inspection], chunks: Chunks
@@ -168,7 +190,8 @@ class _FileWalk:
         ]
         relative = tuple((max(0, a - start), min(b, end) - start) for a, b in overlapping)
         excerpt = Excerpt(text[start:end], relative, is_cut)
-        outcome = self._match(checks, excerpt, self._flags, self._variables_for(checks, first))
+        variables = self._variables_for(checks, first)
+        outcome = self._match(_MatchInputs(checks, excerpt, self._flags, variables))
         self._variables.update(outcome.variables)
         last = max(0, min(stop, len(self._checks) - 1))
         return [

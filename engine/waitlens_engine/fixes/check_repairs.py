@@ -203,7 +203,7 @@ class Repairer:
 
     @cached_property
     def _comments(self) -> FileComments:
-        return FileComments(self._test.lines)
+        return FileComments(self._test.lines, self._test.comment_lines)
 
 
 def _title(verb: str, functions: set[str]) -> str:

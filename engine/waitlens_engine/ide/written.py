@@ -27,6 +27,10 @@ class Symbol(NamedTuple):
     span: Span
     last_line: int
 
+    def moved(self, path: str, lines: int) -> Symbol:
+        name, kind, (_, line, start, end), last_line = self
+        return Symbol(name, kind, Span(path, line + lines, start, end), last_line + lines)
+
 
 class Mention(NamedTuple):
     """One place where a name is written."""
@@ -73,14 +77,9 @@ class WrittenText:
         self.trees = trees
         self.tree = trees(path)
 
-    def span(self, node: Node) -> Span:
-        """Up to the end of its first line."""
-        line, start = node.start_point
-        return Span(self.path, line, start, start + len(self.tree.text(node)))
-
     def node_at(self, line: int, column: int) -> Node:
         """The smallest that holds the character at this place."""
-        root = self.tree.root
+        root = self.tree.root_at(line)
         return root.descendant_for_point_range((line, column), (line, column + 1)) or root
 
     def tokens(self, first: int, stop: int) -> list[Token]:
@@ -89,9 +88,10 @@ class WrittenText:
         cursor.set_point_range((first, 0), (stop, 0))
         captures: dict[tuple[Point, Point], str] = {}
         # Of two patterns that match a node, the later one wins.
-        for _, captured in sorted(cursor.matches(self.tree.root), key=lambda match: match[0]):
-            for name, nodes in captured.items():
-                captures.update(((node.start_point, node.end_point), name) for node in nodes)
+        for root in self.tree.roots(first, stop):
+            for _, captured in sorted(cursor.matches(root), key=lambda match: match[0]):
+                for name, nodes in captured.items():
+                    captures.update(((node.start_point, node.end_point), name) for node in nodes)
         found: list[Token] = []
         for (start, end), name in sorted(captures.items()):
             for span in self._by_line(max(start, (first, 0)), min(end, (stop, 0))):
@@ -114,12 +114,12 @@ class WrittenText:
         is_after_word = not lines[line][column : column + 1].strip() and column > 0
         node: Node | None = self.node_at(line, column - is_after_word)
         found: dict[tuple[Point, Point], None] = {}
-        while node:
+        while node and node.parent:
             start, end = node.start_point, min(node.end_point, last)
             if start <= (line, column) <= end:
                 found[start, end] = None
             node = node.parent
-        return [*found]
+        return [*found | {((0, 0), last): None}]
 
     def mention_at(self, line: int, column: int) -> Mention | None:
         """The cursor may also stand just after the name."""

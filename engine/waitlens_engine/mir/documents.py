@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.mir.dumps import BANNERS, FUNCTION_START, banner_in, dumped_function
 from waitlens_engine.mir.module import Module
 from waitlens_engine.mir.outline import MachineFunction
@@ -20,15 +19,22 @@ if TYPE_CHECKING:
 _STARTS = (*MARKERS, FUNCTION_START, *BANNERS)
 
 
-class MirDocument(NamedTuple):
-    """A YAML document, a dumped function, or the text between them."""
+class MirDocument:
+    """A YAML document, a dumped function, or the text between them. It goes by its identity."""
 
-    lines: tuple[str, ...]
-    function: MachineFunction | None = None
-    module: Module | None = None
-    is_dump: bool = False
-    banner: tuple[str, str] | None = None
-    """See `dumps.banner_in`. It speaks of the next document."""
+    def __init__(self, lines: tuple[str, ...], reader: LineReader) -> None:
+        self.lines = lines
+        self.is_dump = lines[0].startswith(FUNCTION_START)
+        self.banner = banner_in(lines[0])
+        """It speaks of the next document."""
+        self.module = Module(lines) if is_module(lines) else None
+        self.function: MachineFunction | None = None
+        if self.is_dump:
+            self.function = dumped_function(lines, reader)
+        elif not (self.module or lines[0].startswith(BANNERS)):
+            heading = heading_of(lines)
+            if heading.name or heading.body:
+                self.function = MachineFunction(lines, heading, reader)
 
 
 class DocumentReader:
@@ -49,7 +55,7 @@ class DocumentReader:
             self._placed = self._cut(lines, 0, len(lines), old)
         elif changes:
             shift = sum(change.new_stop - change.old_stop for change in changes)
-            first, stop = _touched_lines(tree, changes)
+            first, stop = _touched_lines(changes)
             low = max(0, bisect_right(old, first, key=_first_line) - 1)
             high = max(low + 1, bisect_left(old, stop - shift, key=_first_line))
             stop = old[high][0] + shift if high < len(old) else len(lines)
@@ -73,25 +79,13 @@ class DocumentReader:
             text = tuple(lines[start:end])
             document = known.get(text)
             if document is None:
-                document = known[text] = self._document(text)
+                document = known[text] = MirDocument(text, self._reader)
             placed.append((start, document))
         return placed
 
-    def _document(self, lines: tuple[str, ...]) -> MirDocument:
-        if lines[0].startswith(FUNCTION_START):
-            return MirDocument(lines, dumped_function(lines, self._reader), is_dump=True)
-        if lines[0].startswith(BANNERS):
-            return MirDocument(lines, banner=banner_in(lines[0]))
-        if is_module(lines):
-            return MirDocument(lines, module=Module(lines))
-        heading = heading_of(lines)
-        if not (heading.name or heading.body):
-            return MirDocument(lines)
-        return MirDocument(lines, MachineFunction(lines, heading, self._reader))
 
-
-def _touched_lines(tree: SyntaxTree, changes: list[LineChange]) -> tuple[int, int]:
-    """The lines of the new text that the edits wrote, widened to the tree's nodes around them.
+def _touched_lines(changes: list[LineChange]) -> tuple[int, int]:
+    """The lines of the new text that the edits wrote.
 
     The line above is among them, since deleting a marker joins a document to the one before.
     """
@@ -99,13 +93,7 @@ def _touched_lines(tree: SyntaxTree, changes: list[LineChange]) -> tuple[int, in
     for change in changes[1:]:
         stop = max(stop + change.new_stop - change.old_stop, change.new_stop)
         first = min(first, change.first)
-    first = max(0, first - 1)
-    above, below = (tree.root.descendant_for_point_range((at, 0), (at, 0)) for at in (first, stop))
-    while above and above.type not in ("document", "dump"):
-        above = above.parent
-    while below and below.type not in ("document", "dump"):
-        below = below.parent
-    return above.start_point.row if above else first, max(stop, below.end_point.row if below else 0)
+    return max(0, first - 1), stop
 
 
 def _first_line(placed: tuple[int, MirDocument]) -> int:

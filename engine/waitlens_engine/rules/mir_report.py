@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from waitlens_engine.base.findings import Finding, finding
@@ -26,13 +27,16 @@ class FunctionReport:
         self._placed: tuple[tuple[int, bool, bool], list[Finding]] | None = None
 
     def findings(self, path: str, first: int, with_notes: bool, with_doubts: bool) -> list[Finding]:
-        """`first` is the line where the function's document starts.
+        """In the order of their lines. `first` is the line where the function's document starts.
 
         A doubt is a line that LLVM main may refuse, but that cannot change what the passes do.
         """
         wanted = first, with_notes, with_doubts
         if self._placed is None or self._placed[0] != wanted:
-            self._placed = wanted, list(self._findings(path, *wanted))
+            self._placed = (
+                wanted,
+                sorted(self._findings(path, *wanted), key=attrgetter("span.line")),
+            )
         return self._placed[1]
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from waitlens_engine.base.findings import Finding, Fix, finding
+from waitlens_engine.base.memo import Memo
 from waitlens_engine.base.options import CancelledError, Host, Options
 from waitlens_engine.base.source import Edit, Span
 from waitlens_engine.base.tuples import NamedTuple
@@ -59,6 +60,7 @@ class MirLanguage:
         self._path, self._host = path, host
         self._reader = MirFileReader(path, host)
         self._reports: dict[_ReportKey, FunctionReport] = {}
+        self._policies = Memo(_policies_under)
         self._memories: dict[Policy, PassMemory] = {}
 
     def analyze(self, lines: Sequence[str], options: Options) -> Analysis:
@@ -78,7 +80,9 @@ class MirLanguage:
         version = _MirVersion(file, options, llvm, clues.writes_symbolic_masks(), {})
         compiled = [self._compile(version, each) for each in chosen]
         self._forget_all_but(version)
-        test = LitTest(self._path, lines, script, file.module, [c for c, _ in compiled], options)
+        compilations = [compilation for compilation, _ in compiled]
+        text = self._path, lines, file.documents, file.comment_lines
+        test = LitTest(*text, script, file.module, compilations, options)
         is_meant_to_fail = all(each.must_fail for each in chosen)
         is_test = llvm == "22" and any(each.run for each in chosen)
         refused = [] if is_meant_to_fail else self._reader.disagreements(file, is_test)
@@ -127,15 +131,16 @@ class MirLanguage:
             placed = [Placed(each.first, each.function, None) for each in file.functions]
             return Compilation(configuration, None, placed), [finding(span, _UNKNOWN, str(error))]
         placed, findings = [], []
+        policy_of = self._policies(configuration, llvm)
+        spelling = symbolic, llvm == "main"
         for first, function, definition, dumped_passes in file.functions:
             is_dump = dumped_passes is not None
             passes = configuration.passes if options.run_pass else dumped_passes
             passes = configuration.passes if passes is None else passes
             result, failure = None, None
             try:
-                policy = configuration.policy(function, definition, llvm)
-                spelling = symbolic, llvm == "main", is_dump
-                key = _ReportKey(function, definition, policy, passes, *spelling)
+                policy = policy_of(function, definition)
+                key = _ReportKey(function, definition, policy, passes, *spelling, is_dump)
                 report = reports[key] = self._reports.get(key) or self._new_report(key)
                 if passes or not is_dump:
                     findings += report.findings(
@@ -153,6 +158,7 @@ class MirLanguage:
                 span = span_of_line(self._path, first, function, function.name_line)
                 findings.append(finding(span, *failure))
             placed.append(Placed(first, function, result))
+        policy_of.next_version()
         return Compilation(configuration, choice, placed), findings
 
     def _new_report(self, key: _ReportKey) -> FunctionReport:
@@ -167,6 +173,7 @@ class MirLanguage:
 
     def _forget_all_but(self, version: _MirVersion) -> None:
         self._reports = version.reports
+        self._policies.next_version()
         policies = {key.policy for key in version.reports}
         self._memories = {key: each for key, each in self._memories.items() if key in policies}
         for memory in self._memories.values():
@@ -191,6 +198,12 @@ class MirLanguage:
         return refused
 
 
+def _policies_under(
+    configuration: Configuration, llvm: str
+) -> Memo[MachineFunction, Definition, Policy]:
+    return Memo(lambda function, definition: configuration.policy(function, definition, llvm))
+
+
 def _with_a_better_guess(configuration: Configuration, file: MirFile) -> Configuration:
     """llc's default is right for a saved file that names no processor. A dump never names one."""
     dumps = [each for each in file.functions if each.dumped_passes is not None]
@@ -205,7 +218,8 @@ def _with_a_better_guess(configuration: Configuration, file: MirFile) -> Configu
 def _choice(file: MirFile, configuration: Configuration) -> TargetChoice:
     """The processor to show for the file: the functions' own, where they agree on one."""
     target = configuration.target(Definition())
-    own = {each.definition.attribute("target-cpu") for each in file.functions}
+    attributes = {each.definition.attributes for each in file.functions}
+    own = {dict(each).get("target-cpu") for each in attributes}
     if len(own) == 1 and own <= set(processor_names()):
         target = configuration.target(file.functions[0].definition)
         return TargetChoice(target, "the `target-cpu` attribute")

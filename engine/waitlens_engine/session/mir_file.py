@@ -19,6 +19,8 @@ from waitlens_engine.mir.verifier.mistakes import mistakes_of_tests
 from waitlens_engine.mir.verifier.references import missing_from_ir
 from waitlens_engine.passes.spelling import Clues, clues_in
 
+_NO_MODULE = Module()
+
 
 class FileFunction(NamedTuple):
     first: int
@@ -31,6 +33,8 @@ class FileFunction(NamedTuple):
 
 class MirFile(NamedTuple):
     lines: Sequence[str]
+    documents: list[tuple[int, MirDocument]]
+    """Each with its first line."""
     functions: list[FileFunction]
     module: Module
     clues: Clues
@@ -53,30 +57,32 @@ class MirFileReader:
         self._path, self._host = path, host
         self._documents = DocumentReader(host.checkpoint)
         self._surveys = Memo(_survey)
+        self._definitions = Memo(_definitions)
         self._missing_from_ir = Memo(missing_from_ir)
         self._mistakes_of_tests = Memo(mistakes_of_tests)
 
     def read(self, lines: Sequence[str]) -> MirFile:
         placed = self._documents.read(lines, self._host.tree(self._path))
-        module = next((each.module for _, each in placed if each.module), None) or Module()
+        module = next((each.module for _, each in placed if each.module), _NO_MODULE)
         surveys = [(first, self._surveys(each)) for first, each in placed]
         self._surveys.next_version()
         scopes = [name for _, each in placed if each.function for name in each.function.sync_scopes]
-        shared = tuple(dict.fromkeys([*module.sync_scopes, *scopes])), module.metadata
+        definitions, other = self._definitions(module, tuple(dict.fromkeys(scopes)))
+        self._definitions.next_version()
         dumped = {}
         if any(each.is_dump for _, each in placed):
             from waitlens_engine.session.dumps import passes_of_dumps
 
             dumped = passes_of_dumps(placed)
         functions = [
-            FileFunction(first, function, _definition(module, function, shared), dumped.get(first))
-            for first, (_, function, *_) in placed
-            if function
+            FileFunction(first, function, definitions.get(function.name, other), dumped.get(first))
+            for first, document in placed
+            if (function := document.function)
         ]
         clues = Clues(*map(any, zip(Clues(), *{each.clues for _, each in surveys}, strict=True)))
         for_lit = [first + line for first, each in surveys for line in each.script_lines]
         for_us = [first + line for first, each in surveys for line in each.comment_lines]
-        return MirFile(lines, functions, module, clues, for_lit, for_us)
+        return MirFile(lines, placed, functions, module, clues, for_lit, for_us)
 
     def disagreements(self, file: MirFile, is_test: bool) -> list[Finding]:
         """What llc would refuse only on seeing the whole file. A test is one for LLVM 22."""
@@ -111,13 +117,16 @@ def _fault_of_name(name: str, earlier: set[str], module: Module) -> str:
     return f"the IR above defines no `@{name}`" if module.lines and is_lacking and is_plain else ""
 
 
-def _definition(
-    module: Module,
-    function: MachineFunction,
-    shared: tuple[tuple[str, ...], tuple[tuple[str, str], ...]],
-) -> Definition:
-    attributes, lines, *_ = module.definitions.get(function.name) or Definition()
-    return Definition(attributes, lines, *shared)
+def _definitions(
+    module: Module, scopes_in_mir: tuple[str, ...]
+) -> tuple[dict[str, Definition], Definition]:
+    """Those of the IR by name, and one for any other function, each with what the file shares."""
+    scopes = tuple(dict.fromkeys([*module.sync_scopes, *scopes_in_mir]))
+    other = Definition(scopes=scopes, metadata=module.metadata)
+    return {
+        name: other._replace(attributes=each.attributes, lines=each.lines)
+        for name, each in module.definitions.items()
+    }, other
 
 
 def _survey(document: MirDocument) -> _Survey:

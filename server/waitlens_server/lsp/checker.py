@@ -143,7 +143,7 @@ class Checker:
             self._jobs.discard(job)
 
     def _analysis_of(self, root: Source, job: Job, inputs: Inputs) -> Analysis:
-        if sum(map(len, root.text.lines)) > LARGEST_FILE:
+        if root.text.size > LARGEST_FILE:
             return self._unchecked("not-analysed", str(too_large(self.path).strerror))
         try:
             session = self._engine()

@@ -11,7 +11,7 @@ from waitlens_server.lsp.checker import UserChoice
 from waitlens_server.lsp.configuration import SECTION, client_with, configuration_from, own_settings
 from waitlens_server.lsp.document_view import Json
 from waitlens_server.lsp.files import OpenDocument
-from waitlens_server.lsp.protocol import ChooseTargetParams
+from waitlens_server.lsp.protocol import ChooseTargetParams, EncodedJson
 from waitlens_server.lsp.state import Server
 
 
@@ -101,7 +101,7 @@ def choose_target(ls: Server, params: ChooseTargetParams) -> None:
     ls.reporter.release(ls.files.affected_by(document))
 
 
-async def pull_diagnostics(ls: Server, params: types.DocumentDiagnosticParams) -> Json:
+async def pull_diagnostics(ls: Server, params: types.DocumentDiagnosticParams) -> EncodedJson:
     document = ls.document(params.text_document.uri)
     return await ls.reporter.pull(document, params.previous_result_id)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import attrs
@@ -59,6 +60,21 @@ _SYNC = (
 )
 
 
+class EncodedJson(str):
+    """A value that is in JSON's syntax already, and in ASCII."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> EncodedJson:
+        """An object, some of whose values may be encoded already."""
+        members = (
+            f'"{key}": {value if isinstance(value, cls) else json.dumps(value)}'
+            for key, value in fields.items()
+        )
+        return cls(f"{{{', '.join(members)}}}")
+
+
 class Protocol(LanguageServerProtocol):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -72,7 +88,7 @@ class Protocol(LanguageServerProtocol):
         return self._shutdown
 
     def notify_json(self, method: str, params: dict[str, Any]) -> None:
-        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+        self._send_encoded({"method": method, "params": EncodedJson.of(params)})
 
     def refuse(self, request_id: object, error: JsonRpcException) -> None:
         failure = {"code": error.code, "message": error.message}
@@ -112,6 +128,18 @@ class Protocol(LanguageServerProtocol):
         except Exception as error:
             raise JsonRpcInvalidParams(f"The parameters do not fit `{method}`.") from error
         return JsonRPCRequestMessage(data["id"], data["method"], self.VERSION, params)
+
+    def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
+        if isinstance(result, EncodedJson):
+            self._result_types.pop(msg_id, None)
+            self._send_encoded({"id": msg_id, "result": result})
+        else:
+            super()._send_response(msg_id, result, error)
+
+    def _send_encoded(self, fields: dict[str, Any]) -> None:
+        body = EncodedJson.of({"jsonrpc": self.VERSION, **fields}).encode()
+        if self.writer:
+            self.writer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     def _serialize_message(self, data: Any) -> dict[str, Any]:
         # A result that is plain JSON already would be copied value by value.

@@ -11,11 +11,11 @@ from lsprotocol import types
 
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_server.lsp.configuration import Client
-from waitlens_server.lsp.document_view import DocumentView, Json
-from waitlens_server.lsp.features.diagnostics import diagnostics
+from waitlens_server.lsp.document_view import DocumentView
+from waitlens_server.lsp.features.diagnostics import EncodedDiagnostics
 from waitlens_server.lsp.features.targets import status
 from waitlens_server.lsp.files import OpenDocument
-from waitlens_server.lsp.protocol import STATUS, Protocol
+from waitlens_server.lsp.protocol import STATUS, EncodedJson, Protocol
 from waitlens_server.lsp.workspace import Workspace
 
 _SECONDS_BEFORE_PROGRESS = 0.4
@@ -25,7 +25,7 @@ class _Report(NamedTuple):
     serials: tuple[int, ...]
     """Of the snapshots that it came from."""
     version: int
-    items: list[Json]
+    diagnostics: EncodedDiagnostics
     result_id: str
 
 
@@ -96,7 +96,7 @@ class Reporter:
             cleared = {"uri": document.uri, "diagnostics": []}
             self._protocol.notify_json(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, cleared)
 
-    async def pull(self, document: OpenDocument | None, previous_id: str | None) -> Json:
+    async def pull(self, document: OpenDocument | None, previous_id: str | None) -> EncodedJson:
         report = None
         if document:
             self._workspace.roots_of(document)[0].verify()
@@ -105,10 +105,11 @@ class Reporter:
                 await asyncio.shield(update)
             report = self._reports.get(document)
         if report is None:
-            return {"kind": "full", "items": []}
+            return EncodedJson.of({"kind": "full", "items": []})
         if report.result_id == previous_id:
-            return {"kind": "unchanged", "resultId": previous_id}
-        return {"kind": "full", "resultId": report.result_id, "items": report.items}
+            return EncodedJson.of({"kind": "unchanged", "resultId": previous_id})
+        items = report.diagnostics.items
+        return EncodedJson.of({"kind": "full", "resultId": report.result_id, "items": items})
 
     def _tell(self, message: str) -> None:
         shown = {"type": types.MessageType.Info.value, "message": f"waitlens: {message}"}
@@ -134,14 +135,19 @@ class Reporter:
     def _report(self, document: OpenDocument, view: DocumentView) -> None:
         earlier = self._reports.get(document)
         serials = tuple(each.snapshot.serial for each in (view, *view.others))
-        report = _Report(serials, view.version, diagnostics(view), str(hash(serials)))
-        if earlier and earlier.serials[0] == serials[0] and earlier[1:3] == report[1:3]:
+        diagnostics = EncodedDiagnostics(view, earlier.diagnostics if earlier else None)
+        report = _Report(serials, view.version, diagnostics, str(hash(serials)))
+        if (
+            earlier
+            and (earlier.serials[0], earlier.version) == (serials[0], view.version)
+            and earlier.diagnostics.items == diagnostics.items
+        ):
             # Another root of this include was edited, and nothing that it shows has changed.
             self._reports[document] = earlier._replace(serials=serials)
             return
         self._reports[document] = report
         if not self.client.pulls_diagnostics:
-            params = {"uri": view.uri, "version": view.version, "diagnostics": report.items}
+            params = {"uri": view.uri, "version": view.version, "diagnostics": diagnostics.items}
             self._protocol.notify_json(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
         if self.client.shows_status:
             self._protocol.notify_json(STATUS, status(view))

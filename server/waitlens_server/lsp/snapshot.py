@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import count
+from itertools import count, groupby
+from operator import attrgetter
 
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.options import Options
@@ -51,8 +52,8 @@ class Snapshot:
     @cached_property
     def findings_by_path(self) -> dict[str, list[Finding]]:
         by_path: dict[str, list[Finding]] = {}
-        for finding in self.findings:
-            by_path.setdefault(finding.span.path, []).append(finding)
+        for path, findings in groupby(self.findings, attrgetter("span.path")):
+            by_path.setdefault(path, []).extend(findings)
         return by_path
 
     def source(self, path: str) -> Source:

@@ -23,10 +23,12 @@ class Text:
     feeds, which LSP does not.
     """
 
-    def __init__(self, lines: list[str], ends: list[str], bom: str) -> None:
+    def __init__(self, lines: list[str], ends: list[str], bom: str, size: int) -> None:
         self.lines = lines
         self.ends = ends
         """Of each line. The last is empty."""
+        self.size = size
+        """In characters."""
         self._bom = bom
         """Hidden from the engine, but counted by a client that sends it."""
         self.change = LineChange(0, 0, len(lines))
@@ -35,7 +37,7 @@ class Text:
     @classmethod
     def of(cls, content: str) -> Text:
         bom = _BOM if content.startswith(_BOM) else ""
-        return cls(*_split(content.removeprefix(bom)), bom)
+        return cls(*_split(content.removeprefix(bom)), bom, len(content) - len(bom))
 
     @cached_property
     def content(self) -> str:
@@ -50,7 +52,8 @@ class Text:
         head = self._joined(above, first) + self.lines[first][:start]
         lines, ends = _split(head + new + self._joined(last, stop)[end:])
         kept = -1 if stop < len(self.lines) else None
-        changed = Text(self.lines.copy(), self.ends.copy(), self._bom)
+        size = self.size + len(new) - (len(self._joined(first, last)) + end - start)
+        changed = Text(self.lines.copy(), self.ends.copy(), self._bom, size)
         changed.lines[above:stop], changed.ends[above:stop] = lines[:kept], ends[:kept]
         if span.start.line == span.start.character == 0:
             changed._bom = _BOM if new.startswith(_BOM) else ""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from waitlens_engine.filecheck.printing import DOUBT
 from waitlens_engine.filecheck.printing.blocks import label_line, live_in_lines, successor_lines
 from waitlens_engine.filecheck.printing.instruction import printed_instruction
 from waitlens_engine.filecheck.printing.locations import LOCATION, added_locations
 from waitlens_engine.filecheck.printing.metadata import MetadataNumbering
+from waitlens_engine.isa.targets import Target
 from waitlens_engine.mir.masks import write_mask
 from waitlens_engine.mir.statements import BundleEnd, MachineInstruction, MachineOperand
 from waitlens_engine.passes.draft import NEW, Slot
@@ -29,9 +30,7 @@ class BodyPrinter:
         """`simplify` is llc's `-simplify-mir`."""
         self._prediction, self._function = prediction, prediction.function
         self._symbolic, self._metadata, self._simplify = symbolic, metadata, simplify
-        self._is_wave32 = prediction.policy.target.has("wavefrontsize32")
         self._is_main = bool(prediction.policy.differences)
-        self._texts: dict[tuple[Effect, Effect | None], str] = {}
         self._has_locations = any(LOCATION in line for line in self._function.lines)
 
     def lines(self) -> list[str]:
@@ -77,28 +76,12 @@ class BodyPrinter:
         yield from ["    }"] * is_open
 
     def _text(self, slot: Slot) -> str:
-        written = None if slot.line == NEW else self._prediction.written[slot.line]
-        text = self._texts.get((slot.effect, written))
-        if text is None:
-            text = self._texts[slot.effect, written] = self._new_text(slot.effect, written)
-        return text
-
-    def _new_text(self, effect: Effect, written: Effect | None) -> str:
-        if written is None:
-            return spelled(effect, self._prediction.policy.target, self._symbolic)
-        instruction = effect.instruction if effect.wait is None else self._wait(effect, written)
-        text = printed_instruction(instruction, self._is_wave32, self._is_main)
-        return _NUMBERED.sub(self._renumbered, text) if "%" in text or "!" in text else text
-
-    def _wait(self, effect: Effect, written: Effect) -> MachineInstruction:
-        """The pass changes a wait's opcode and mask in place, so its other operands stay."""
         target = self._prediction.policy.target
-        mask = write_mask(effect.kind.wait_instruction, effect.immediate, target, self._symbolic)
-        instruction = (effect if written.wait is None else written).instruction
-        operands = list(instruction.operands)
-        number = None if mask[0] == "." else int(mask)
-        operands[len(instruction.explicit()) - 1] = MachineOperand(mask, number=number)
-        return instruction._replace(opcode=effect.instruction.opcode, operands=tuple(operands))
+        if slot.line == NEW:
+            return spelled(slot.effect, target, self._symbolic)
+        written = self._prediction.written[slot.line]
+        text = _printed(slot.effect, written, target, self._symbolic, self._is_main)
+        return _NUMBERED.sub(self._renumbered, text) if "%" in text or "!" in text else text
 
     def _renumbered(self, reference: re.Match[str]) -> str:
         """llc numbers blocks, stack objects and metadata afresh."""
@@ -132,3 +115,21 @@ class BodyPrinter:
                         f"%{kind}.{place}{f'.{name[1]}' if name else ''}"
                     )
         return names
+
+
+@lru_cache(maxsize=4096)
+def _printed(effect: Effect, written: Effect, target: Target, symbolic: bool, is_main: bool) -> str:
+    """`written` is the instruction as the file has it, and `effect` as the passes leave it."""
+    is_wait = effect.wait is not None
+    instruction = _wait(effect, written, target, symbolic) if is_wait else effect.instruction
+    return printed_instruction(instruction, target.has("wavefrontsize32"), is_main)
+
+
+def _wait(effect: Effect, written: Effect, target: Target, symbolic: bool) -> MachineInstruction:
+    """The pass changes a wait's opcode and mask in place, so its other operands stay."""
+    mask = write_mask(effect.kind.wait_instruction, effect.immediate, target, symbolic)
+    instruction = (effect if written.wait is None else written).instruction
+    operands = list(instruction.operands)
+    number = None if mask[0] == "." else int(mask)
+    operands[len(instruction.explicit()) - 1] = MachineOperand(mask, number=number)
+    return instruction._replace(opcode=effect.instruction.opcode, operands=tuple(operands))

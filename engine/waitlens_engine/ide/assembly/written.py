@@ -119,6 +119,6 @@ def _paths_of(reading: Reading) -> list[str]:
 def _is_symbol(name: str) -> bool:
     """Whether the grammar reads it as one plain name, and not as a register or a number."""
     tree = SyntaxTree("amdgpu_asm", [f"i {name}"])
-    leaf = tree.root.descendant_for_point_range((0, 2), (0, 3))
+    leaf = tree.root_at(0).descendant_for_point_range((0, 2), (0, 3))
     is_one_word = leaf is not None and leaf.type == "identifier" and tree.text(leaf) == name
     return is_one_word and "\\" not in name and name != "."

@@ -38,7 +38,7 @@ def cursor_at(tree: SyntaxTree, line: int, column: int) -> InstructionCursor | N
     """None in a comment, a label or a memory operand. A bad line still has the right tokens."""
     if line >= len(tree.lines):
         return None
-    tokens = list(_tokens_on(tree.root, line))
+    tokens = list(_tokens_on(tree.root_at(line), line))
     before = [token for token in tokens if token.start_point.column < column]
     if any(enclosing(token, *_NOT_CODE) or token.type in ("::", ";", "#") for token in before):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from heapq import merge
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from waitlens_engine.base.findings import Finding
@@ -26,7 +27,7 @@ class MirAnalysis(Analysis):
     """The views import their modules late, since a check of a small file needs none of them."""
 
     def __init__(self, test: LitTest, findings: list[list[Finding]], others: list[Finding]) -> None:
-        """`findings` has a list for each compilation, and `others` belong to no one of them."""
+        """`findings` has a sorted list for each compilation, and `others` belong to none."""
         self.language = "mir"
         self._test, self._path = test, test.path
         compilations, shown = test.compilations, test.options.run_line
@@ -38,7 +39,8 @@ class MirAnalysis(Analysis):
             zip(compilations, findings, strict=True), key=lambda x: x[0] is not self._shown
         )
         own = _merged([(compilation.configuration, found) for compilation, found in pairs])
-        self.findings = sorted([*others, *own], key=lambda each: each.span.line)
+        is_sorted = len(pairs) == 1 and not others
+        self.findings = own if is_sorted else sorted([*others, *own], key=attrgetter("span.line"))
 
     def functions(self) -> Sequence[Function]:
         return [self._function(placed) for placed in self._shown.functions]

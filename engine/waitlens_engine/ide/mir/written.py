@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -11,6 +11,7 @@ from tree_sitter import Node
 from waitlens_engine.base.source import Span
 from waitlens_engine.ide.mir.completion import completions, signature
 from waitlens_engine.ide.mir.cursor import cursor_at, enclosing
+from waitlens_engine.ide.mir.outline import FUNCTION_KINDS, outline
 from waitlens_engine.ide.written import (
     Completion,
     Mention,
@@ -20,12 +21,10 @@ from waitlens_engine.ide.written import (
     Trees,
     WrittenText,
 )
-from waitlens_engine.mir.syntax import LINE_KINDS
 
 if TYPE_CHECKING:
     from waitlens_engine.ide.mir.snapshot import MirAnalysis
 
-_FUNCTIONS = ("document", "dump")
 _NUMBER = re.compile(r"[0-9]+")
 _VIRTUAL_NAME = re.compile(r"%[-\w$]+")
 
@@ -54,7 +53,7 @@ class WrittenMir(WrittenText):
 
     def scope_of(self, mention: Mention) -> range:
         node = self.node_at(mention.span.line, mention.span.start)
-        scope = enclosing(node, *_FUNCTIONS) or self.tree.root
+        scope = enclosing(node, *FUNCTION_KINDS) or self.tree.root_at(mention.span.line)
         return range(scope.start_point.row, min(scope.end_point.row + 1, len(self.tree.lines)))
 
     def renamed(self, mention: Mention, name: str | None) -> list[Span]:
@@ -72,7 +71,7 @@ class WrittenMir(WrittenText):
         return spans
 
     def symbols(self) -> Sequence[Symbol]:
-        return list(self._symbols_in(self.tree.root))
+        return outline(self.tree, self.path)
 
     def registers_in_flight(self, first: int, stop: int) -> Sequence[Span]:
         return self._analysis.registers_in_flight(first, stop)
@@ -98,49 +97,6 @@ class WrittenMir(WrittenText):
             found = re.search(names, text)
             if found and enclosing(self.node_at(line, found.start()), "properties"):
                 raise RenameError(f"Line {line + 1} names it too, outside the function's body.")
-
-    def _symbols_in(self, parent: Node) -> Iterator[Symbol]:
-        for node in parent.named_children:
-            if node.type == "module":
-                yield Symbol("", "region", self.span(node), self._last_line(node))
-            elif node.type == "block":
-                yield from self._block_symbols(node)
-            elif node.type in (*_FUNCTIONS, "body", "ERROR"):
-                if node.type in _FUNCTIONS and (name := self._name_of(node)):
-                    text = self.tree.text(name).strip("'\"")
-                    yield Symbol(text, "function", self.span(name), self._last_line(node))
-                yield from self._symbols_in(node)
-
-    def _name_of(self, function: Node) -> Node | None:
-        for node in function.named_children:
-            if node.type == "function_name":
-                return node
-            parts = node.named_children if node.type == "properties" else []
-            if len(parts) > 1 and self.tree.text(parts[0]).rstrip(": \t") == "name":
-                return parts[1]
-        return None
-
-    def _block_symbols(self, block: Node) -> Iterator[Symbol]:
-        lines = [node for node in block.named_children if node.type in LINE_KINDS]
-        name = next(iter(lines[0].named_children), None) if lines else None
-        if name is None or name.type != "block_name":
-            return
-        span = self.span(name)._replace(start=name.start_point.column - len("bb."))
-        yield Symbol(f"bb.{self.tree.text(name)}", "label", span, lines[-1].start_point.row)
-        ends = [at for at, node in enumerate(lines) if node.type == "bundle_end"]
-        for first, end in zip([0, *ends], ends, strict=False):
-            heads = (
-                node for node in reversed(lines[first:end]) if self.tree.text(node)[-1:] == "{"
-            )
-            if head := next(heads, None):
-                yield Symbol("", "region", self.span(head), lines[end].start_point.row)
-
-    def _last_line(self, node: Node) -> int:
-        """Blank lines and the comments of the next function are not part of it."""
-        lines, line = self.tree.lines, node.end_point.row - (node.end_point.column == 0)
-        while line > node.start_point.row and lines[line].strip()[:1] in "#":
-            line -= 1
-        return line
 
 
 def _is_result(register: Node) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import islice
 
 from lsprotocol.types import DiagnosticSeverity, DiagnosticTag
 from pygls.uris import from_fs_path
@@ -12,7 +14,8 @@ from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.source import Span
 from waitlens_server.lsp.document_view import DocumentView, Json
 from waitlens_server.lsp.features.flags import with_settings
-from waitlens_server.lsp.features.shown import findings_shown
+from waitlens_server.lsp.features.shown import Shown, findings_shown
+from waitlens_server.lsp.protocol import EncodedJson
 
 MOST_DIAGNOSTICS = 500
 """VS Code draws no more than this in a file, and each one costs time on every keystroke."""
@@ -26,17 +29,50 @@ _SEVERITIES = {
 _FADED = frozenset({"wait-removed", "redundant-wait"})
 
 
-def diagnostics(view: DocumentView) -> list[Json]:
+class EncodedDiagnostics:
+    """Those of one version of a document. An edit leaves most as they were, so they are reused."""
+
+    def __init__(self, view: DocumentView, earlier: EncodedDiagnostics | None) -> None:
+        notices, findings = _within_the_limit(view)
+        known = earlier._by_key if earlier else {}
+        self._by_key: dict[Hashable, str] = {}
+        items = list(map(json.dumps, notices))
+        for through, finding in findings:
+            key = _key(view, finding) if through is view else None
+            items.append(known.get(key) or json.dumps(diagnostic(through, finding)))
+            if key:
+                self._by_key[key] = items[-1]
+        self.items = EncodedJson(f"[{', '.join(items)}]")
+
+
+def _within_the_limit(view: DocumentView) -> tuple[list[Json], list[Shown]]:
+    """The server's own notices, and the findings that get a diagnostic."""
     findings = findings_shown(view)
     left_out = len(findings) - MOST_DIAGNOSTICS
     notices = []
     if problem := view.snapshot.inputs.settings_error:
         notices.append(_notice(view, "error", f"{problem}. The file is checked without it."))
     if left_out > 0:
-        findings.sort(key=lambda shown: _SEVERITIES[shown.finding.severity])
+        by_severity = (
+            each for name in _SEVERITIES for each in findings if each[1].severity == name
+        )
+        *findings, (_, first_left_out) = islice(by_severity, MOST_DIAGNOSTICS + 1)
         message = f"{left_out:,} more findings are not marked. `waitlens check` lists them all."
-        notices.append(_notice(view, findings[MOST_DIAGNOSTICS].finding.severity, message))
-    return notices + [diagnostic(*shown) for shown in findings[:MOST_DIAGNOSTICS]]
+        notices.append(_notice(view, first_left_out.severity, message))
+    return notices, findings
+
+
+def _key(view: DocumentView, finding: Finding) -> Hashable:
+    """All that its diagnostic is made of, or None if that depends on other files.
+
+    The text of its lines is part of it, since the client counts columns in its own units.
+    """
+    lines, texts = view.text.lines, []
+    for path, line, _, _ in (finding.span, *[span for span, _ in finding.related]):
+        if path != view.path or not 0 < line < len(lines):
+            return None
+        texts.append(lines[line])
+    return None if finding.source else (finding[:4], finding.related, *texts)
 
 
 def diagnostic(view: DocumentView, finding: Finding) -> Json:

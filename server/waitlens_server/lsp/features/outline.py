@@ -1,4 +1,4 @@
-"""OpenDocument symbols and folding."""
+"""Document symbols and folding."""
 
 from __future__ import annotations
 

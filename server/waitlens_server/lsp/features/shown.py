@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import repeat
+from typing import TypeAlias
 
 from waitlens_engine.base.findings import Finding, Related
 from waitlens_engine.base.source import Span, indentation
-from waitlens_engine.base.tuples import NamedTuple
 from waitlens_server.lsp.document_view import DocumentView
 from waitlens_server.lsp.features.wording import some_of
 
@@ -15,21 +16,19 @@ _FAULTS = ("error", "warning")
 _NEEDLESS_WAITS = ("redundant-wait", "overstrong-wait")
 
 
-class Shown(NamedTuple):
-    view: DocumentView
-    """Of the root whose analysis found it."""
-    finding: Finding
+Shown: TypeAlias = tuple[DocumentView, Finding]
+"""A finding, with the view of the root whose analysis found it."""
 
 
 def findings_shown(first: DocumentView) -> list[Shown]:
     views = [first, *first.others]
     if len(views) == 1:
-        return [Shown(views[0], finding) for finding in findings_of(views[0])]
+        return list(zip(repeat(first), findings_of(first)))
     alike: dict[object, list[Shown]] = {}
     for view in views:
         for each in findings_of(view):
             key = each.span[1:], each.code, each.severity, *sorted((each.wait or {}).items())
-            alike.setdefault(key, []).append(Shown(view, each))
+            alike.setdefault(key, []).append((view, each))
     return [shown for group in alike.values() for shown in _as_one(group, len(views))]
 
 
@@ -47,11 +46,11 @@ def findings_of(view: DocumentView) -> list[Finding]:
 def _as_one(group: list[Shown], roots: int) -> Iterator[Shown]:
     """A wait is needless only if no root needs it."""
     view, finding = group[0]
-    names = [os.path.basename(each.view.snapshot.root.path) for each in group]
-    if len({each.view for each in group}) == roots:
+    names = [os.path.basename(each.snapshot.root.path) for each, _ in group]
+    if len({each for each, _ in group}) == roots:
         yield group[0]
     elif finding.code not in _NEEDLESS_WAITS:
-        yield Shown(view, finding._replace(message=f"{finding.message} (in {some_of(names, 3)})"))
+        yield view, finding._replace(message=f"{finding.message} (in {some_of(names, 3)})")
 
 
 def _moved(view: DocumentView, fault: Finding, include: Span) -> Finding:
