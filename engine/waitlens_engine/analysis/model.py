@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.calls.functions import flows
-from waitlens_engine.analysis.calls.reuse import Succession, keep_shape
+from waitlens_engine.analysis.calls.reuse import Succession, trace_lineage
 from waitlens_engine.analysis.code.blocks import Block, Layout
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.code.lowering import Lowering
@@ -28,6 +28,7 @@ from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.targets import Target
 
 _Made = TypeVar("_Made")
+_Subject = TypeVar("_Subject", Flow, FunctionModel)
 
 
 class Engine:
@@ -39,10 +40,9 @@ class Engine:
     def __init__(self, target: Target, wave_size: int) -> None:
         self.lowering = Lowering(target, wave_size)
         self.memos = Memos()
-        self.last: tuple[Layout, dict[str, Flow]] | None = None
-        """The last version's blocks, and the graphs of its declared functions."""
+        self.last_layout: Layout | None = None
         self.functions: dict[str, FunctionModel] = {}
-        """Those of the last version that was finished."""
+        """With `last_layout`, those of the last version that was finished."""
 
     def position(self, instruction: Instruction) -> tuple[int, int]:
         """It outlives versions, so it can be part of a memo's key."""
@@ -82,18 +82,19 @@ class ProgramModel:
         self.remembered = engine.memos
         """Gives a pure module-level function the results that the last version asked of it."""
         self._made: dict[Hashable, Any] = {}
-        self._occupancies: dict[FunctionModel, Occupancy] = {}
         self.functions: list[FunctionModel] = []
+        unclaimed = dict(engine.functions)
         for flow in self._flows(engine):
             with self.containing(flow.name, flow.nodes[0].code.block):
-                earlier = engine.functions.get(flow.name)
+                earlier = unclaimed.pop(flow.name, None)
                 if earlier:
-                    keep_shape(earlier.flow, flow)
+                    trace_lineage(earlier.flow, flow)
                 function = FunctionModel(
                     flow, engine.memos, engine.position, host.checkpoint, earlier
                 )
                 self.functions.append(function)
         engine.functions = {each.flow.name: each for each in reversed(self.functions)}
+        engine.last_layout = self.layout
 
     def _flows(self, engine: Engine) -> list[Flow]:
         """A jump that counts bytes may land inside a block, which is then cut and explored anew."""
@@ -106,8 +107,6 @@ class ProgramModel:
             if uncut := [place for flow in found for place in flow.uncut]:
                 counted += uncut
             else:
-                declared = self.program.functions
-                engine.last = self.layout, {f.name: f for f in found if f.name in declared}
                 return found
 
     @contextmanager
@@ -122,11 +121,11 @@ class ProgramModel:
             failure = finding(self.block_span(entry), "internal-error", message)
             self.failures.append(failure._replace(function=function))
 
-    def once(self, make: Callable[[ProgramModel, Flow], _Made], flow: Flow) -> _Made:
+    def once(self, make: Callable[[ProgramModel, _Subject], _Made], subject: _Subject) -> _Made:
         """What a later analysis makes of one function, kept for as long as this version is."""
-        if (make, flow) not in self._made:
-            self._made[make, flow] = make(self, flow)
-        made: _Made = self._made[make, flow]
+        if (make, subject) not in self._made:
+            self._made[make, subject] = make(self, subject)
+        made: _Made = self._made[make, subject]
         return made
 
     def span(self, instruction: Instruction) -> Span:
@@ -146,9 +145,7 @@ class ProgramModel:
     ) -> int:
         """The fewest or the most operations on the counter, as `Occupancy.before` gives them."""
         function, node, offset = place
-        if function not in self._occupancies:
-            self._occupancies[function] = Occupancy(function, self.target)
-        return self._occupancies[function].before(node, offset, counter, extreme, is_exact)
+        return self.once(_occupancy_in, function).before(node, offset, counter, extreme, is_exact)
 
     def count_range(self, places: Sequence[Place], counter: Counter) -> tuple[int, int]:
         """The fewest and the most at these places, on paths that do not contradict themselves."""
@@ -160,25 +157,37 @@ class ProgramModel:
         return fewest, most
 
     @cached_property
-    def nodes_of(self) -> dict[Block, list[tuple[FunctionModel, Node]]]:
-        nodes: dict[Block, list[tuple[FunctionModel, Node]]] = {}
+    def functions_at(self) -> dict[Block, tuple[FunctionModel, ...]]:
+        """The functions that run each block."""
+        found: dict[Block, tuple[FunctionModel, ...]] = {}
         for function in self.functions:
-            for node in function.flow.nodes:
-                nodes.setdefault(node.code.block, []).append((function, node))
-        return nodes
+            blocks = function.flow.indices_of
+            shared = {block: (*found[block], function) for block in blocks.keys() & found.keys()}
+            found |= dict.fromkeys(blocks, (function,)) | shared
+        return found
 
     def places(self, passage: Passage, statement: Statement) -> list[Place]:
         block = self.layout.block_of(passage, statement)
-        return [Place(*found, block.offsets[statement]) for found in self.nodes_of.get(block, ())]
+        return [
+            Place(function, node, block.offsets[statement])
+            for function in self.functions_at.get(block, ())
+            for node in function.flow.nodes_in(block)
+        ]
 
     def position(self, instruction: Instruction) -> tuple[int, int]:
         """Sorts instructions in the program's order."""
         return self.layout.position_of(instruction)
 
 
+def _occupancy_in(model: ProgramModel, function: FunctionModel) -> Occupancy:
+    return Occupancy(function, model.target)
+
+
 def _kept_flows(engine: Engine, terrain: Terrain) -> Callable[[str], Flow | None]:
-    if engine.last is None:
+    if engine.last_layout is None:
         return lambda name: None
-    layout, last = engine.last
-    succession = Succession(layout, terrain)
-    return lambda name: succession.carry(last[name]) if name in last else None
+    succession, last = Succession(engine.last_layout, terrain), engine.functions
+    declared = terrain.layout.program.functions
+    return lambda name: (
+        succession.carry(last[name].flow) if name in last and name in declared else None
+    )

@@ -68,7 +68,7 @@ def _is_stray(model: ProgramModel, function: FunctionModel) -> bool:
     """Nothing leads to it, and it runs into code that is checked as part of a function."""
     blocks = (node.code.block for node in function.flow.nodes)
     is_entry = lds_of(model, function).is_entry
-    return not is_entry and any(model.nodes_of[block][0][0] is not function for block in blocks)
+    return not is_entry and any(model.functions_at[block][0] is not function for block in blocks)
 
 
 class _Teller:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding, finding
@@ -15,7 +16,8 @@ def blind_spots(model: ProgramModel) -> Iterator[Finding]:
     told: set[object] = set()
     for function in model.functions:
         flow = function.flow
-        faults = [(i, i.flaw) for node in flow.nodes for i in node.code.flawed if i.flaw]
+        flawed = [each for node in flow.nodes_where(_is_flawed) for each in node.code.acting]
+        faults = [(each, each.flaw) for each in flawed if each.flaw]
         faults += [
             (jump, Flaw("not-analysed", f"What runs after this is not checked: {reason}."))
             for jump, reason in flow.lost.items()
@@ -26,6 +28,10 @@ def blind_spots(model: ProgramModel) -> Iterator[Finding]:
             if key not in told:
                 told.add(key)
                 yield _finding(model, instruction, code, message)._replace(function=flow.name)
+
+
+def _is_flawed(code: Code) -> bool:
+    return any(each.flaw for each in code.acting)
 
 
 def _finding(model: ProgramModel, instruction: Instruction, code: str, message: str) -> Finding:

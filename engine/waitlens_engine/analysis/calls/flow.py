@@ -6,14 +6,20 @@ subroutine returns to its own caller.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cached_property
+from itertools import compress
+from typing import TypeVar
 
 from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted
 from waitlens_engine.analysis.code.blocks import Block, Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.asm.program import Passage, Statement
-from waitlens_engine.ir.regions import Shape
+from waitlens_engine.base.columns import Columns
+from waitlens_engine.ir.regions import Lineage, Shape
+
+_Answer = TypeVar("_Answer")
 
 
 class Exit(IntEnum):
@@ -67,6 +73,29 @@ class Flow:
         """The functions of a table, whose registers decide which of them later calls enter."""
         self.is_fenced = False
         """Whether it runs into code that an earlier function has, and was stopped there."""
+        self.lineage: Lineage | None = None
+        """How it stands to the same function in the last version that was finished."""
+
+    def column(self, question: Callable[[Code], _Answer]) -> Sequence[_Answer]:
+        """A module-level function's answer for each node. After an edit, only new code is asked."""
+        return self.codes.of(question)
+
+    def nodes_where(self, question: Callable[[Code], object]) -> list[Node]:
+        return list(compress(self.nodes, self.codes.of(question)))
+
+    def nodes_in(self, block: Block) -> list[Node]:
+        return [self.nodes[index] for index in self.indices_of.get(block, ())]
+
+    @cached_property
+    def codes(self) -> Columns[Code]:
+        return Columns([node.code for node in self.nodes])
+
+    @cached_property
+    def indices_of(self) -> dict[Block, list[int]]:
+        indices: dict[Block, list[int]] = {}
+        for node in self.nodes:
+            indices.setdefault(node.code.block, []).append(node.index)
+        return indices
 
     @cached_property
     def shape(self) -> Shape:

@@ -1,11 +1,16 @@
-"""Carries a function's graph over to the next version, if the edit left its shape alone."""
+"""Relates a function's graph to the last version's, and carries it over if its shape is kept."""
 
 from __future__ import annotations
+
+from itertools import repeat
 
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
 from waitlens_engine.analysis.calls.pointers import pointers_after
 from waitlens_engine.analysis.code.blocks import Block, Code, Layout
+from waitlens_engine.base.columns import Columns, differing, moved
+from waitlens_engine.ir.regions import Lineage, rewired
+from waitlens_engine.isa.opcodes import Transfer
 
 
 class Succession:
@@ -16,66 +21,94 @@ class Succession:
         self._lowering = terrain.lowering
         self._pointers_after = terrain.memos(pointers_after)
         self._functions = new.program.functions
-        self._is_alike = _outline(old) == _outline(new)
-        pairs = zip(old.blocks, new.blocks, strict=True) if self._is_alike else ()
-        self._heirs: dict[Block, Block] = {was: now for was, now in pairs if was is not now}
+        self._heirs = _heirs(old, new)
 
     def carry(self, flow: Flow) -> Flow | None:
         """What exploring the function anew would give, or None if that is not sure."""
-        is_simple = flow.starts_empty and not (flow.lost or flow.counted or flow.hand_made_calls)
-        # An edit anywhere may change where a FLAT address comes from, or what a callee waits for.
-        is_simple &= self._lowering.target.generation not in (7, 8)
-        is_simple &= all(node.exit != Exit.CALL for node in flow.nodes)
-        edited = {was for was in flow.tabled.intersection(self._heirs) if not self._is_same(was)}
-        if edited or not (self._is_alike and is_simple):
+        if self._heirs is None or not self._is_simple(flow):
             return None
-        carried = Flow(flow.name, flow.starts_empty)
-        for node in flow.nodes:
-            code = self._heir_of(node) if node.code.block in self._heirs else node.code
-            if code is None or (code is not node.code and self._may_become_callee(flow, node)):
+        heirs, codes, indices_of = self._heirs, list(flow.codes.rows), flow.indices_of.copy()
+        changed = []
+        renewed = heirs.keys() & indices_of.keys()
+        for block in renewed:
+            # An edit renews all the blocks near it, and most of them read as they did.
+            is_same = _text_of(block) == _text_of(heirs[block])
+            if not is_same and block in flow.tabled:
                 return None
-            carried.nodes.append(Node(node.index, code, node.callers))
-        nodes = carried.nodes
-        for node, heir in zip(flow.nodes, nodes, strict=True):
-            heir.successors = [nodes[successor.index] for successor in node.successors]
-            heir.taken = node.taken and nodes[node.taken.index]
-            heir.exit, heir.pointers = node.exit, node.pointers
-        carried.shape = flow.shape
-        carried.tabled = {self._heirs.get(block, block) for block in flow.tabled}
+            for node in flow.nodes_in(block):
+                code = codes[node.index] = heirs[block].code(self._lowering, node.code.mode)
+                if not (is_same or self._leads_as_before(flow, node, code)):
+                    return None
+                changed.append(node.index)
+        indices_of |= {heirs[block]: indices_of.pop(block) for block in renewed}
+        carried = Flow(flow.name, flow.starts_empty)
+        carried.nodes = _copied(flow.nodes, codes)
+        carried.shape, carried.codes, carried.indices_of = flow.shape, Columns(codes), indices_of
+        carried.tabled = {heirs.get(block, block) for block in flow.tabled}
+        _link(flow, carried, Lineage(None, changed))
         return carried
+
+    def _is_simple(self, flow: Flow) -> bool:
+        if not flow.starts_empty or flow.lost or flow.counted or flow.hand_made_calls:
+            return False
+        # An edit anywhere may change where a FLAT address comes from, or what a callee waits for.
+        calls = flow.nodes_where(_ends_in_call)
+        is_whole = all(node.exit != Exit.CALL for node in calls)
+        return is_whole and self._lowering.target.generation not in (7, 8)
+
+    def _leads_as_before(self, flow: Flow, node: Node, new: Code) -> bool:
+        old, after = node.code, self._pointers_after
+        if old.takes_address or new.takes_address or _way_out(old) != _way_out(new):
+            return False
+        keeps_pointers = after(old, node.pointers) == after(new, node.pointers)
+        return keeps_pointers and not self._may_become_callee(flow, node)
 
     def _may_become_callee(self, flow: Flow, node: Node) -> bool:
         """A function is taken for a compiled callee once it waits on entry."""
-        if self._is_same(node.code.block):
-            return False
         if node.callers:
             return len(self._functions) > 1
         return not self._functions[flow.name] and not any(
             earlier.code.touches for earlier in flow.nodes[: node.index]
         )
 
-    def _is_same(self, block: Block) -> bool:
-        """An edit renews all the blocks near it, and most of them read as they did."""
-        return _text_of(block) == _text_of(self._heirs[block])
 
-    def _heir_of(self, node: Node) -> Code | None:
-        old = node.code
-        new = self._heirs[old.block].code(self._lowering, old.mode)
-        if self._is_same(old.block):
-            return new
-        if old.takes_address or new.takes_address or _way_out(old) != _way_out(new):
-            return None
-        after = self._pointers_after
-        return new if after(old, node.pointers) == after(new, node.pointers) else None
-
-
-def keep_shape(old: Flow, new: Flow) -> None:
-    """A graph that was explored anew may have come out the same, and then earlier results hold."""
-    if vars(new).get("shape") is old.shape:
-        return  # It was carried over.
-    is_same = old.starts_empty == new.starts_empty and len(old.nodes) == len(new.nodes)
-    if is_same and all(map(_leads_alike, old.nodes, new.nodes)):
+def trace_lineage(old: Flow, new: Flow) -> None:
+    """Most of a graph that was explored anew is as it was, and earlier results hold there."""
+    if new.lineage or old.starts_empty != new.starts_empty:
+        return
+    if len(old.nodes) == len(new.nodes) and all(map(_leads_alike, old.nodes, new.nodes)):
         new.shape = old.shape
+        _link(old, new, Lineage(None, differing(old.codes.rows, new.codes.rows)))
+        return
+    unclaimed = {(node.code, node.callers): node.index for node in old.nodes}
+    former = [unclaimed.pop((node.code, node.callers), -1) for node in new.nodes]
+    changed = rewired(old.shape, new.shape, former)
+    for node, was in zip(new.nodes, moved(old.nodes, former), strict=True):
+        if node.exit != was.exit or (node.taken is None) != (was.taken is None):
+            changed.add(node.index)
+    _link(old, new, Lineage(former, sorted(changed)))
+
+
+def _link(old: Flow, new: Flow, lineage: Lineage) -> None:
+    new.lineage = lineage
+    new.codes.follow(old.codes, lineage.former)
+
+
+def _copied(nodes: list[Node], codes: list[Code]) -> list[Node]:
+    """The earlier version may still be questioned, so its nodes cannot be changed."""
+    copies = list(map(object.__new__, repeat(Node, len(nodes))))
+    for node, copy, code in zip(nodes, copies, codes, strict=True):
+        copy.index, copy.code, copy.callers = node.index, code, node.callers
+        copy.exit, copy.pointers = node.exit, node.pointers
+        copy.taken = node.taken and copies[node.taken.index]
+        copy.successors = successors = []
+        for successor in node.successors:
+            successors.append(copies[successor.index])
+    return copies
+
+
+def _ends_in_call(code: Code) -> bool:
+    return code.transfer == Transfer.CALL
 
 
 def _leads_alike(old: Node, new: Node) -> bool:
@@ -88,13 +121,27 @@ def _edges_of(node: Node) -> object:
     return node.exit, node.taken and node.taken.index, [each.index for each in node.successors]
 
 
-def _outline(layout: Layout) -> object:
-    """All that decides which block follows which, but for the code itself."""
-    passages = [
-        (passage.section, passage.labels, len(blocks))
-        for passage, blocks in layout.blocks_of.items()
-    ]
-    return passages, layout.program.functions, layout.program.kernels, layout.numeric_targets
+def _heirs(old: Layout, new: Layout) -> dict[Block, Block] | None:
+    """The blocks that replace others. None if it may have changed which block follows which."""
+    was, now = old.program, new.program
+    if len(was.passages) != len(now.passages) or _declared(old) != _declared(new):
+        return None
+    if len(old.blocks) != len(new.blocks):
+        return None
+    renewed = differing(old.blocks, new.blocks)
+    for index in renewed:
+        if _setting(old, old.blocks[index]) != _setting(new, new.blocks[index]):
+            return None
+    return {old.blocks[index]: new.blocks[index] for index in renewed}
+
+
+def _declared(layout: Layout) -> object:
+    return layout.program.functions, layout.program.kernels, layout.numeric_targets
+
+
+def _setting(layout: Layout, block: Block) -> object:
+    blocks = layout.blocks_of[block.passage]
+    return block.passage.section, block.passage.labels, len(blocks), blocks[0] is block
 
 
 def _way_out(code: Code) -> object:

@@ -16,8 +16,9 @@ class Conflict(NamedTuple):
 
 
 class BlockRun:
-    def __init__(self) -> None:
-        self.state = CounterState()
+    def __init__(self, entry: CounterState) -> None:
+        self.entry = entry
+        self.state = entry
         """At the block's end."""
         self.conflicts: list[Conflict] = []
         self.issued: dict[Queue, int] = {}

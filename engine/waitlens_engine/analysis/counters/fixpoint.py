@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress, count, repeat
+from operator import is_not, not_
 from typing import Any, TypeVar
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
@@ -22,12 +24,14 @@ from waitlens_engine.analysis.counters.state import CounterState, Position, join
 from waitlens_engine.analysis.values.branches import Branches
 from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE, Fields
 from waitlens_engine.analysis.values.function_values import FunctionValues
+from waitlens_engine.base.columns import Columns, moved
 from waitlens_engine.base.memo import Memos
 from waitlens_engine.ir import regions
-from waitlens_engine.ir.regions import Problem, Solved
+from waitlens_engine.ir.regions import Lineage, Problem, Solved
 from waitlens_engine.isa.counters import Counter
 
 _State = TypeVar("_State")
+_UNREACHED = BlockRun(CounterState())
 
 
 class _ConflictError(Exception):
@@ -53,11 +57,10 @@ class FunctionModel:
         self._memos, self._position, self._checkpoint = memos, position, checkpoint
         self._solved: dict[Hashable, Solved[Any]] = {}
         self._solved_earlier: dict[Hashable, Solved[Any]] = {}
-        self._changed: list[int] = []
         self._known_branches: list[Branches] = []
-        self._runs: list[BlockRun | None] = [None] * len(flow.nodes)
-        if earlier and earlier.flow.shape is flow.shape:
-            self._continue_from(earlier)
+        self._runs = [_UNREACHED] * len(flow.nodes)
+        if earlier and flow.lineage:
+            self._continue_from(earlier, flow.lineage)
         elif earlier:
             earlier._recall_runs()
         self.guarded: dict[Node, GuardedState] = {}
@@ -69,16 +72,29 @@ class FunctionModel:
         if states is None:
             if earlier and not (self._solved_earlier and self._has_same_conditions(earlier)):
                 earlier._recall_runs()
-            self._runs = list(earlier._runs) if earlier and self._solved_earlier else self._runs
-            found = zip(flow.nodes, self._over_possible_paths(), strict=True)
-            self.guarded = {node: state for node, state in found if state}
-            self.states = {node: state.counters for node, state in self.guarded.items()}
-        else:
-            self.states = {
-                node: state for node, state in zip(flow.nodes, states, strict=True) if state
-            }
-        self.runs = {node: each for node in self.states if (each := self._runs[node.index])}
-        """`states` and this have the nodes that some path can reach."""
+            if earlier and flow.lineage:
+                self._runs = moved(earlier._runs, flow.lineage.former)
+            guarded_states = self._over_possible_paths()
+            reached = compress(flow.nodes, guarded_states)
+            self.guarded = dict(zip(reached, filter(None, guarded_states), strict=True))
+            for index in compress(count(), map(not_, guarded_states)):
+                self._runs[index] = _UNREACHED
+        self._run_columns = Columns(self._runs)
+        if earlier and flow.lineage:
+            self._run_columns.follow(earlier._run_columns, flow.lineage.former)
+        is_reached = map(is_not, self._runs, repeat(_UNREACHED))
+        self.runs = dict(compress(zip(flow.nodes, self._runs, strict=True), is_reached))
+        """For the nodes that some path can reach."""
+
+    def runs_where(self, question: Callable[[BlockRun], object]) -> list[tuple[Node, BlockRun]]:
+        """`question` is a module-level function. After an edit, only new runs are asked."""
+        indices = compress(count(), self._run_columns.of(question))
+        found = [(self.flow.nodes[index], self._runs[index]) for index in indices]
+        return [each for each in found if each[1] is not _UNREACHED]
+
+    @cached_property
+    def states(self) -> dict[Node, CounterState]:
+        return {node: run.entry for node, run in self.runs.items()}
 
     @cached_property
     def values(self) -> FunctionValues:
@@ -99,9 +115,11 @@ class FunctionModel:
         Problems of one name must be the same but for the code of the nodes.
         """
         if name not in self._solved:
-            earlier = self._solved_earlier.get(name)
-            shape, checkpoint = self.flow.shape, self._checkpoint
-            self._solved[name] = regions.solve(shape, problem, checkpoint, earlier, self._changed)
+            earlier, shape = self._solved_earlier.get(name), self.flow.shape
+            former, changed = self.flow.lineage or (None, ())
+            if earlier and former:
+                earlier = regions.renumbered(earlier, shape, former)
+            self._solved[name] = regions.solve(shape, problem, self._checkpoint, earlier, changed)
         return self._solved[name].entering
 
     def inherited(self, node: Node, offset: int) -> frozenset[Counter]:
@@ -115,12 +133,11 @@ class FunctionModel:
     def _inherited(self) -> list[frozenset[Counter] | None]:
         return inherited_at_starts(self)
 
-    def _continue_from(self, earlier: FunctionModel) -> None:
-        pairs = zip(earlier.flow.nodes, self.flow.nodes, strict=True)
-        self._changed = [node.index for old, node in pairs if old.code is not node.code]
+    def _continue_from(self, earlier: FunctionModel, lineage: Lineage) -> None:
         self._solved_earlier = dict(earlier._solved)
-        self._known_branches = earlier._known_branches
-        self._runs = list(earlier._runs)
+        self._runs = moved(earlier._runs, lineage.former)
+        if lineage.former is None:
+            self._known_branches = earlier._known_branches
 
     def _has_same_conditions(self, earlier: FunctionModel) -> bool:
         return ("possible paths", self.branches) in earlier._solved
@@ -128,8 +145,8 @@ class FunctionModel:
     def _recall_runs(self) -> None:
         """The memo has lost the runs that the last versions did not need to ask for."""
         remember = self._run.remember
-        for node, state in self.states.items():
-            remember(self.runs[node], node.code, state, node.exit)
+        for node, run in self.runs.items():
+            remember(run, node.code, run.entry, node.exit)
 
     def _over_every_path(self) -> list[CounterState | None]:
         nodes, joins, position = self.flow.nodes, self._memos(join), self._position

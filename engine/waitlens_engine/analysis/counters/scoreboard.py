@@ -43,7 +43,7 @@ class QueueState:
 
 class Scoreboard:
     def __init__(self, state: CounterState) -> None:
-        self.record = BlockRun()
+        self.record = BlockRun(state)
         self._was_crowded = state.is_crowded
         self._queues: dict[Queue, QueueState] = {}
         self._queues_on: dict[Counter, list[QueueState]] = {}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Field, Instruction
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.overtaking import guards_a_store
@@ -30,30 +31,31 @@ class Slack(NamedTuple):
 class SlackFinder:
     def __init__(self, model: ProgramModel) -> None:
         self._model = model
-        self._runs = {run for function in model.functions for run in function.runs.values()}
         self._later_needs: dict[Field, int] = {}
-        for run in self._runs:
+        for run in self._runs_where(_bears_on_earlier_waits):
             for field, count in run.earlier_needs.items():
                 self._later_needs[field] = min(count, self._later_needs.get(field, count))
 
     def all(self, even_protected: bool = False) -> Iterator[Slack]:
         """A protected wait may be there for other waves, or for code that is out of view."""
-        model = self._model
         seen: set[Instruction] = set()
         tight = {field for field, count in self._later_needs.items() if count == field.count}
-        for function in model.functions:
-            for run in function.runs.values():
-                for wait in run.loose:
-                    if wait.fields and tight.issuperset(wait.fields):
-                        continue  # Later blocks need it just as it is.
-                    if wait not in seen and (slack := self._slack(wait, even_protected)):
-                        yield slack
-                    seen.add(wait)
+        for run in self._runs_where(_has_loose_waits):
+            for wait in run.loose:
+                if wait.fields and tight.issuperset(wait.fields):
+                    continue  # Later blocks need it just as it is.
+                if wait not in seen and (slack := self._slack(wait, even_protected)):
+                    yield slack
+                seen.add(wait)
 
     def backups(self) -> set[tuple[Instruction, Instruction]]:
         """Pairs that must not both be loosened at once."""
-        pairs = (pair for run in self._runs for pair in run.backups)
+        pairs = (pair for run in self._runs_where(_has_backups) for pair in run.backups)
         return {(first.instruction, second.instruction) for first, second in pairs}
+
+    def _runs_where(self, question: Callable[[BlockRun], bool]) -> list[BlockRun]:
+        functions = self._model.functions
+        return [run for function in functions for _, run in function.runs_where(question)]
 
     def _slack(self, wait: Instruction, even_protected: bool) -> Slack | None:
         if wait.opcode.name in waits.ALU_WAITS or wait.reads:
@@ -142,7 +144,7 @@ class SlackFinder:
     @cached_property
     def _has_barriers(self) -> bool:
         functions = self._model.functions
-        return any(node.code.has_barrier for each in functions for node in each.flow.nodes)
+        return any(any(each.flow.column(_has_barrier)) for each in functions)
 
     def _exceeds(self, place: Place, field: Field) -> bool:
         return self._model.count_before(place, field.counter, max) > field.count
@@ -150,3 +152,19 @@ class SlackFinder:
     def _is_uneven(self, place: Place, field: Field) -> bool:
         count = self._model.count_before
         return count(place, field.counter, min) != count(place, field.counter, max)
+
+
+def _bears_on_earlier_waits(run: BlockRun) -> bool:
+    return bool(run.earlier_needs)
+
+
+def _has_loose_waits(run: BlockRun) -> bool:
+    return bool(run.loose)
+
+
+def _has_backups(run: BlockRun) -> bool:
+    return bool(run.backups)
+
+
+def _has_barrier(code: Code) -> bool:
+    return code.has_barrier
