@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.calls.functions import flows
+from waitlens_engine.analysis.calls.landings import likely_landings
 from waitlens_engine.analysis.calls.reuse import Succession, trace_lineage
 from waitlens_engine.analysis.code.blocks import Block, Layout
 from waitlens_engine.analysis.code.instruction import Instruction
@@ -98,7 +99,7 @@ class ProgramModel:
 
     def _flows(self, engine: Engine) -> list[Flow]:
         """A jump that counts bytes may land inside a block, which is then cut and explored anew."""
-        counted: list[tuple[Passage, Statement]] = []
+        counted = list(likely_landings(self.program, engine.lowering, engine.memos))
         while True:
             self.failures: list[Finding] = []
             self.layout = engine.layout = Layout(self.program, engine.memos, counted)

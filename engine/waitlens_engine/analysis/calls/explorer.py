@@ -65,6 +65,7 @@ class Explorer:
         self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
         self._caller_count: dict[Code, int] = {}
         self._tables: dict[tuple[frozenset[Pointer], Mode, int], list[Block | None]] = {}
+        self._obstacles: dict[frozenset[Pointer], str] = {}
         self._edges: list[tuple[Node, Pointers]] = []
         self._blind_calls: list[Instruction] = []
 
@@ -196,8 +197,10 @@ class Explorer:
         if pointer.registers:
             values = self._held_in(held, pointer.registers)
             found = self._callees(values, node.code.mode_after, call.writes)
-            if reasons := sorted(filter(None, map(self._obstacle, values))):
-                self._flow.lost[call] = reasons[0]
+            if values not in self._obstacles:
+                self._obstacles[values] = min(filter(None, map(self._obstacle, values)), default="")
+            if reason := self._obstacles[values]:
+                self._flow.lost[call] = reason
             if None in values:
                 self._blind_calls.append(call)
         elif call.opcode.operation != "s_call_b64" or (

@@ -72,7 +72,8 @@ NO_POINTERS: Pointers = frozenset()
 UNKNOWN: frozenset[Pointer] = frozenset({None})
 _MOST_VALUES = 4096
 _SCALAR_UNITS = (Unit.SCALAR_ALU, Unit.SCALAR_MEMORY)
-_CARRIERS = registers.SCALAR & ~(registers.SCC | registers.EXEC)
+_FLAGS = registers.SCC | registers.EXEC
+_CARRIERS = registers.SCALAR & ~_FLAGS
 
 
 def held_in(pointers: Pointers, pair: int) -> frozenset[Pointer]:
@@ -117,50 +118,71 @@ def with_return_address(pointers: Pointers, call: Instruction, caller: Block) ->
 
 
 def without(pointers: Pointers, overwritten: int) -> Pointers:
-    return frozenset(entry for entry in pointers if not entry[0][0] & overwritten)
+    return frozenset([entry for entry in pointers if not entry[0][0] & overwritten])
 
 
 def pointers_after(code: Code, pointers: Pointers) -> Pointers:
     """Up to its last instruction if that is a jump or a call, which needs the values before it."""
+    held = addresses = 0
+    for (register, _), value in pointers:
+        held |= register
+        if value is not None and not isinstance(value, int):
+            addresses |= register
+    end = len(code.instructions) - bool(code.transfer)
+    overwritten, candidates = _changes(code, end, held, addresses)
+    if not (overwritten & held or candidates):
+        return pointers
     known: _Known = {}
     for holder, value in pointers:
-        known[holder] = known.get(holder, frozenset()) | {value}
-    end = len(code.instructions) - bool(code.transfer)
-    counts = code.takes_address or any(isinstance(value, Counted) for _, value in pointers)
+        if holder[0] & code.touches:
+            known[holder] = known.get(holder, frozenset()) | {value}
+    # A write to one lane leaves the pointers in the others.
+    candidates.update(holder for holder in known if holder[0] & overwritten & registers.VECTOR)
+    after = [entry for entry in pointers if not entry[0][0] & overwritten]
     evaluated: dict[Term, frozenset[Pointer]] = {}
-    after = dict(known)
-    for holder in _candidates(code, known, counts):
+    for holder in candidates:
         register, lane = holder
-        if code.writes & register and code.values.last_writer(end, register) >= 0:
-            term = code.values.before(end, register)
-            if register & registers.VECTOR:
-                term = terms.apply(Operator.READ_LANE, term, lane)
-            after[holder] = _evaluate(term, code, known, evaluated)
+        term = code.values.before(end, register)
+        if register & registers.VECTOR:
+            term = terms.apply(Operator.READ_LANE, term, lane)
+        if (values := _evaluate(term, code, known, evaluated)) != UNKNOWN:
+            after += [(holder, value) for value in values]
+    if any(isinstance(value, Counted) for _, value in after):
+        return frozenset(after)
     # Numbers matter only on their way into a program counter.
-    counts = any(isinstance(value, Counted) for held in after.values() for value in held)
-    return frozenset(
-        (holder, value)
-        for holder, held in after.items()
-        if any(each is not None and (counts or not isinstance(each, int)) for each in held)
-        for value in held
-    )
+    useful = {holder for holder, value in after if value is not None and not isinstance(value, int)}
+    return frozenset([entry for entry in after if entry[0] in useful])
 
 
-def _candidates(code: Code, known: _Known, counts: bool) -> set[Holder]:
-    """The holders that had a pointer, and those that the block may give one."""
-    found, reached = set(known), 0
-    for register, _ in known:
-        reached |= register
-    for instruction in code.instructions if counts or code.touches & reached else ():
-        operation, decoded = instruction.opcode.operation, instruction.decoded
-        if operation == "v_writelane_b32" and instruction.reads & reached:
-            if (lane := decoded.operands[-1].value) is not None:
-                found.add((instruction.writes, lane))
-                reached |= instruction.writes
-        elif instruction.opcode.unit in _SCALAR_UNITS or operation == "v_readlane_b32":
-            is_reached = counts or instruction.reads & reached
-            reached |= instruction.writes & _CARRIERS if is_reached else 0
-    return found | {(register, 0) for register in registers.each(reached & _CARRIERS)}
+def _changes(code: Code, end: int, held: int, addresses: int) -> tuple[int, set[Holder]]:
+    """The registers that the block overwrites, and the holders that it may give a known value.
+
+    Only those are worth a term: what comes from an address, or from known numbers alone.
+    """
+    overwritten, lanes = 0, set[Holder]()
+    has_unknown_writes = code.writes < 0
+    for instruction in code.instructions[:end]:
+        writes = instruction.writes
+        if has_unknown_writes and instruction.decoded.may_write_anything:
+            overwritten = -1
+        overwritten |= writes
+        if carriers := writes & _CARRIERS:
+            opcode, reads = instruction.opcode, instruction.reads
+            if opcode.unit not in _SCALAR_UNITS and opcode.operation != "v_readlane_b32":
+                held, addresses = held & ~carriers, addresses & ~carriers
+            elif code.takes_address or reads & addresses:
+                held, addresses = held | carriers, addresses | carriers
+            elif reads & ~(held | _FLAGS):
+                held, addresses = held & ~carriers, addresses & ~carriers
+            else:
+                held, addresses = held | carriers, addresses & ~carriers
+        elif instruction.reads & held and instruction.opcode.operation == "v_writelane_b32":
+            lane = instruction.decoded.operands[-1].value
+            if lane is not None:
+                lanes.add((writes, lane))
+                held, addresses = held | writes, addresses | writes
+    scalars = registers.each(held & overwritten & _CARRIERS)
+    return overwritten, lanes | {(register, 0) for register in scalars}
 
 
 def _evaluate(

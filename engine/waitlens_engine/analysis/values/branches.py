@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import TypeAlias
 
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.values import ranges
-from waitlens_engine.analysis.values.conditions import PLAIN_EDGE, Edge, Fields, Test
+from waitlens_engine.analysis.values.conditions import PLAIN_EDGE, Carried, Edge, Fields, Test
 from waitlens_engine.analysis.values.constraints import Constraint, both, constraints, masked
 from waitlens_engine.analysis.values.function_values import FunctionValues
 from waitlens_engine.analysis.values.ranges import NONZERO, ZERO, Ranges
-from waitlens_engine.analysis.values.terms import WORD, Leaf, Term, Value, parts_first, substituted
+from waitlens_engine.analysis.values.terms import WORD, Leaf, Term, Value, parts_first, rebuilt
 from waitlens_engine.isa.arithmetic import Operator
 from waitlens_engine.isa.registers import SCALAR, VECTOR
 
 _MOST_INHERITED_CUTS = 24
 """A loop's counter would otherwise ask about every number that it passes."""
 _MOST_CARRIED_CELLS = 64
+
+Question: TypeAlias = tuple[Value, Ranges]
+"""Whether the value lies in the set."""
 
 
 class Branches:
@@ -34,7 +40,12 @@ class Branches:
         self.values = values = FunctionValues(flow)
         self._cuts: dict[Term, set[int]] = {}
         self._origins: dict[Term, tuple[frozenset[int], frozenset[int]]] = {}
-        self._tested: dict[tuple[int, bool], list[Constraint]] = {}
+        self._tested: dict[tuple[int, bool], Question] = {}
+        # Generated code asks the same few questions in thousands of places.
+        self._constraints = cache(constraints)
+        self._tests = cache(self._make_tests)
+        self._cells_filled = cache(self._make_cells_filled)
+        self._after_edge: dict[tuple[int, int], dict[Term, Value]] = {}
         self.first_tested_in: dict[Term, Node] = {}
         for node in flow.nodes:
             if node.taken and (local := node.code.values.branch_condition()) is not None:
@@ -72,8 +83,11 @@ class Branches:
         forgotten = self._forgotten[successor.index]
         if tested is None and not forgotten:
             return PLAIN_EDGE
-        tests = PLAIN_EDGE.tests if tested is None else self._tests(tested)
-        return Edge(tests, forgotten, tuple(self._carried(node.index, successor.index)))
+        tests = PLAIN_EDGE.tests if tested is None else self._tests(*tested)
+        carried: tuple[Carried, ...] = ()
+        for term in self._merging.get(successor.index, ()):
+            carried += self._cells_filled(term, self._brought(term, node.index, successor.index))
+        return Edge(tests, forgotten, carried)
 
     def constraint_of(self, case: int) -> Constraint:
         """The case in terms of values again, the first tested first."""
@@ -88,32 +102,40 @@ class Branches:
         return dict(reversed(found.items()))
 
     def _note_branch(self, node: Node, condition: Value) -> None:
-        for is_taken, allowed in ((True, NONZERO), (False, ZERO)):
-            found = self._tested[node.index, is_taken] = constraints(condition, allowed)
-            for constraint in found:
+        self._tested[node.index, True] = condition, NONZERO
+        self._tested[node.index, False] = condition, ZERO
+        for allowed in (NONZERO, ZERO):
+            for constraint in self._constraints(condition, allowed):
                 for term, held in constraint.items():
-                    self._cuts.setdefault(term, {0, WORD}).update(held)
-                    self.first_tested_in.setdefault(term, node)
+                    if term not in self._cuts:
+                        self._cuts[term], self.first_tested_in[term] = {0, WORD}, node
+                    self._cuts[term].update(held)
 
     def _cut_what_merges(self, flow: Flow, checkpoint: Callable[[], None]) -> None:
         """A test of a merged value is also a question about each value that flows into it."""
         questions = dict.fromkeys(
             question
-            for found in self._tested.values()
-            for each in found
+            for tested in dict.fromkeys(self._tested.values())
+            for each in self._constraints(*tested)
             for question in each.items()
         )
         work = deque(questions)
+        sources: dict[Term, dict[Value, None]] = {}
         while work:
             checkpoint()
             term, allowed = work.popleft()
-            for join in sorted(self._origins_of(term)[1]):
-                for source in flow.shape.incoming[join]:
-                    for constraint in constraints(self._brought(term, source, join), allowed):
-                        for question in constraint.items():
-                            if question not in questions and self._inherit(*question):
-                                questions[question] = None
-                                work.append(question)
+            if term not in sources:
+                sources[term] = dict.fromkeys(
+                    self._brought(term, source, join)
+                    for join in sorted(self._origins_of(term)[1])
+                    for source in flow.shape.incoming[join]
+                )
+            for brought in sources[term]:
+                for constraint in self._constraints(brought, allowed):
+                    for question in constraint.items():
+                        if question not in questions and self._inherit(*question):
+                            questions[question] = None
+                            work.append(question)
 
     def _inherit(self, term: Term, allowed: Ranges) -> bool:
         if term.operator == Leaf.MERGED:
@@ -146,7 +168,16 @@ class Branches:
             is_merged_here = leaf.operator == Leaf.MERGED and leaf.detail[0] == join
             return self.values.at_end(source, leaf.detail[1]) if is_merged_here else leaf
 
-        return substituted(term, replace, {}) if term.arguments else replace(term)
+        if not term.arguments:
+            return replace(term)
+        done, origins = self._after_edge.setdefault((source, join), {}), self._origins
+        # Tested terms share most of their parts, and most parts owe nothing to this join.
+        for part in parts_first(term, done, lambda part: join in origins[part][1]):
+            if join not in origins[part][1]:
+                done[part] = part
+            else:
+                done[part] = rebuilt(part, done) if part.arguments else replace(part)
+        return done[term]
 
     def _note_term(self, term: Term) -> None:
         index = self._index[term]
@@ -158,19 +189,18 @@ class Branches:
         if term.operator == Operator.AND and isinstance(term.arguments[1], int):
             self._masks_of.setdefault(term.arguments[0], []).append(term)
 
-    def _carried(self, source: int, join: int) -> Iterator[tuple[int, tuple[Test, ...]]]:
-        for term in self._merging.get(join, ()):
-            index, brought = self._index[term], self._brought(term, source, join)
-            if isinstance(brought, Term) and not brought.arguments and brought not in self._index:
-                continue
-            points = self._points[index]
-            for cell in range(len(points) - 1):
-                ways = self._tests(constraints(brought, (points[cell], points[cell + 1])))
-                if all(way.ruled_out for way in ways):
-                    yield 1 << self.fields.starts[index] + cell, ways
+    def _make_cells_filled(self, term: Term, brought: Value) -> tuple[Carried, ...]:
+        if isinstance(brought, Term) and not brought.arguments and brought not in self._index:
+            return ()
+        index, filled = self._index[term], []
+        for cell, numbers in enumerate(pairwise(self._points[index])):
+            ways = self._tests(brought, numbers)
+            if all(way.ruled_out for way in ways):
+                filled.append((1 << self.fields.starts[index] + cell, ways))
+        return tuple(filled)
 
-    def _tests(self, alternatives: list[Constraint]) -> tuple[Test, ...]:
-        tests = []
+    def _make_tests(self, value: Value, within: Ranges) -> tuple[Test, ...]:
+        tests, alternatives = [], self._constraints(value, within)
         for constraint in (c for each in alternatives for c in self._with_masked(each)):
             ruled_out, fields = 0, []
             for term, allowed in constraint.items():

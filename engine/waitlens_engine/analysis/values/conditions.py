@@ -36,12 +36,15 @@ class Test(NamedTuple):
         return all(both & field != field for field in self.fields)
 
 
+Carried: TypeAlias = tuple[int, tuple[Test, ...]]
+"""A cell of a value that merges at an edge's target, and the ways in which the edge fills it."""
+
+
 class Edge(NamedTuple):
     tests: tuple[Test, ...]
     forgotten: int
     """The fields of values that the edge's target computes anew."""
-    carried: tuple[tuple[int, tuple[Test, ...]], ...]
-    """Cells of values that merge at the target, each with the ways in which this edge fills it."""
+    carried: tuple[Carried, ...]
 
 
 PLAIN_EDGE = Edge((Test(0, ()),), 0, ())

@@ -24,6 +24,8 @@ _BOOLEAN: Ranges = (0, 2)
 
 def constraints(value: Value, allowed: Ranges, depth: int = 0) -> list[Constraint]:
     """If the value lies in `allowed`, one of these holds. With none, it cannot lie there."""
+    if isinstance(value, Term) and not value.arguments:
+        return [{} if allowed == ANY else {value: allowed}] if allowed else []
     possible = possible_values(value)
     allowed = ranges.intersection(allowed, possible)
     if not allowed:
@@ -115,6 +117,8 @@ def possible_values(value: Value, depth: int = 0) -> Ranges:
     """All that the value's form allows, whatever its leaves are."""
     if isinstance(value, int):
         return ranges.only(value)
+    if not value.arguments:
+        return ANY
     match value.operator, value.arguments if depth < _DEEPEST // 2 else ():
         case Operator.EQUAL | Operator.LESS, _:
             return _BOOLEAN

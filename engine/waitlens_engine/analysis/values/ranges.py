@@ -55,6 +55,9 @@ def union(left: Ranges, right: Ranges) -> Ranges:
 def intersection(left: Ranges, right: Ranges) -> Ranges:
     if right == ANY:
         return left
+    if len(left) == 2 == len(right):
+        start, stop = max(left[0], right[0]), min(left[1], right[1])
+        return (start, stop) if start < stop else ()
     return complement(union(complement(left), complement(right)))
 
 

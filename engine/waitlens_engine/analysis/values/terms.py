@@ -6,7 +6,7 @@ code computes it. In a vector register, a term stands for a value in each lane.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from threading import Lock
 from typing import Any, TypeAlias
@@ -234,8 +234,13 @@ def as_sum(value: Value) -> tuple[int, Sequence[tuple[Term, int]]]:
     return constant, tuple(zip(terms, factors, strict=True))
 
 
-def parts_first(value: Value, known: Container[Term] = ()) -> Iterator[Term]:
-    """The value's terms, each once and after its arguments. It does not enter `known` ones."""
+def parts_first(
+    value: Value, known: Container[Term] = (), opens: Callable[[Term], bool] | None = None
+) -> Iterator[Term]:
+    """The value's terms, each once and after its arguments.
+
+    It skips `known` ones, and leaves out the arguments of those that `opens` refuses.
+    """
     seen: set[Term] = set()
     work: list[tuple[Value, bool]] = [(value, False)]
     while work:
@@ -246,8 +251,11 @@ def parts_first(value: Value, known: Container[Term] = ()) -> Iterator[Term]:
             yield term
         elif term not in seen and term not in known:
             seen.add(term)
-            work.append((term, True))
-            work += [(argument, False) for argument in term.arguments]
+            if term.arguments and (opens is None or opens(term)):
+                work.append((term, True))
+                work += [(argument, False) for argument in term.arguments]
+            else:
+                yield term
 
 
 def leaves_of(value: Value) -> list[Term]:
@@ -257,12 +265,16 @@ def leaves_of(value: Value) -> list[Term]:
 def substituted(value: Value, replace: Callable[[Term], Value], done: dict[Term, Value]) -> Value:
     """With each leaf replaced. `done` keeps the results, for later calls with the same leaves."""
     for term in parts_first(value, done):
-        arguments = [each if isinstance(each, int) else done[each] for each in term.arguments]
-        if isinstance(term.operator, Leaf):
-            done[term] = replace(term)
-        elif term.operator == Operator.ADD:
-            constant, factors = term.detail
-            done[term] = linear(constant, zip(arguments, factors, strict=True))
-        else:
-            done[term] = apply(term.operator, *arguments)
+        done[term] = replace(term) if isinstance(term.operator, Leaf) else rebuilt(term, done)
     return value if isinstance(value, int) else done[value]
+
+
+def rebuilt(term: Term, done: Mapping[Term, Value]) -> Value:
+    """The same operation on what `done` gives for its arguments."""
+    arguments = tuple([each if isinstance(each, int) else done[each] for each in term.arguments])
+    if arguments == term.arguments or isinstance(term.operator, Leaf):
+        return term
+    if term.operator is Operator.ADD:
+        constant, factors = term.detail
+        return linear(constant, zip(arguments, factors, strict=True))
+    return apply(term.operator, *arguments)
