@@ -5,11 +5,15 @@ import pytest
 # Tests start waitlens hundreds of times, and compiling it anew would double the cost of each.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-pytest.register_assert_rewrite("analysis.checking")
+pytest.register_assert_rewrite("analysis.checking", "robustness")
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+    parser.addoption(
+        "--mutation-seconds", type=float, default=0, help="how long tests/robustness runs in all"
+    )
+    parser.addoption("--first-seed", type=int, default=0, help="where tests/robustness starts")
 
 
 @pytest.hookimpl(wrapper=True)

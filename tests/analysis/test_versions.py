@@ -1,6 +1,5 @@
 """A file that is edited gives what the same text gives when it is opened fresh."""
 
-import random
 from pathlib import Path
 
 import pytest
@@ -11,23 +10,6 @@ from waitlens_engine.base.options import CancelledError, Host, Options
 from waitlens_engine.session import Session
 
 ROOT = Path(__file__).parents[2]
-SOURCES = sorted([*ROOT.glob("examples/*.s"), *ROOT.glob("tests/asm/samples/*.s")])
-INSERTIONS = ["/*", "*/", ".macro m", ".endm", ".if 0", ".endif", "; 🙂\f", "s_endpgm", "1:", ""]
-
-
-def edited(lines, rng):
-    lines, at = list(lines), rng.randrange(len(lines))
-    line = lines[at]
-    lines[at : at + 1] = rng.choice(
-        [
-            [line[: rng.randint(0, len(line))]],
-            [line, rng.choice(lines)],
-            [line, rng.choice(INSERTIONS)],
-            [line.replace(rng.choice("0123"), rng.choice("0123"))],
-            [""],
-        ]
-    )
-    return lines
 
 
 def seen(analysis, lines):
@@ -40,17 +22,6 @@ def seen(analysis, lines):
 
 def fresh(lines):
     return Session(PATH, Host(), "asm").analyze(lines, Options())
-
-
-@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
-def test_edits(source):
-    rng, session = random.Random(source.name), Session(PATH, Host(), "asm")
-    lines = source.read_text().split("\n")
-    for _ in range(25):
-        lines = edited(lines, rng)
-        analysis = session.analyze(lines, Options())
-        assert seen(analysis, lines) == seen(fresh(lines), lines)
-        assert "internal-error" not in [finding.code for finding in analysis.findings]
 
 
 class Impatient(Host):

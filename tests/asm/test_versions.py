@@ -1,27 +1,16 @@
-"""A reader that has seen other versions gives what a fresh one does, whatever the text.
-
-`WAITLENS_MUTATION_SECONDS=1200 pytest tests/asm/test_versions.py` makes a long run of it.
-"""
+"""A reader that has seen other versions gives what a fresh one does."""
 
 import gc
-import os
-import time
-from itertools import count
 from random import Random
-from unittest.mock import patch
 
 import pytest
 
-from asm.programs import Writer, damaged
 from asm.reading import SAMPLES, Files, everything, listing, problems, read, statements
 from tools import needs
-from waitlens_engine.asm import errors
-from waitlens_engine.asm.choice.chooser import TargetChooser
-from waitlens_engine.asm.expand import assembler
 from waitlens_engine.asm.reader import Reader
 from waitlens_engine.asm.syntax import line_parser, operand_parser
 from waitlens_engine.base.options import CancelledError, Options
-from waitlens_engine.base.source import Span, split_lines
+from waitlens_engine.base.source import split_lines
 from waitlens_engine.isa.targets import target_named
 
 BLOCKS = "".join(f"base = {n % 9}\nl{n}:\nv_mov_b32 v[base], {n}\nnap\n" for n in range(50))
@@ -34,46 +23,6 @@ class Editor:
 
     def read(self, text, cpu="gfx942", **options):
         return self.reader.read(split_lines(text), Options(**options), target_named(cpu))
-
-
-def ask_everything(program, random):
-    """Views must not fail on any text either."""
-    lines = program.lines("k.s")
-    TargetChooser("k.s", Files()).choose(lines, Options())
-    line = random.randrange(len(lines))
-    program.assignment_in_effect(random.choice(["left", "x", "base"]), "k.s", line)
-    program.source_of(Span("k.s", line, 0, 0))
-    for arm in program.arms[:20]:
-        assert arm.lines.stop <= len(program.lines(arm.path))
-        program.code_of(arm)
-    assert all(place.spans for place in program.fixed_places)
-    for passage, statement in program.statements_at("k.s", line, line + 3)[:20]:
-        span = program.span(passage, statement, 0)
-        assert 0 <= span.start <= span.end <= len(program.text(span.path, span.line))
-        program.statement_after(passage, statement, 4)
-
-
-def edit_and_compare(seed):
-    """With a fresh reader, and with one that takes no short cut through plain lines."""
-    random, editor = Random(seed), Editor()
-    original = text = random.choice([Writer(random).program(12)] * 10 + [*SAMPLES.values()])
-    for _ in range(15):
-        text = original if random.random() < 0.2 else damaged(text, random)
-        program = editor.read(text)
-        assert everything(program) == everything(read(text)), f"seed {seed}:\n{text!a}"
-        with patch.object(assembler, "read_plain_lines", lambda *_: False):
-            assert everything(program) == everything(read(text)), f"seed {seed}:\n{text!a}"
-        assert len(set(program.passages)) == len(program.passages)
-        ask_everything(program, random)
-
-
-def test_seeded_edits(monkeypatch):
-    monkeypatch.setattr(errors, "MOST_EXPANDED_LINES", 5000)
-    deadline = time.monotonic() + float(os.environ.get("WAITLENS_MUTATION_SECONDS", "0"))
-    for seed in count():
-        edit_and_compare(seed)
-        if seed >= 20 and time.monotonic() > deadline:
-            break
 
 
 @needs("llvm-mc-22", "llvm-objdump-22")

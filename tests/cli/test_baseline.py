@@ -1,13 +1,10 @@
 import json
 import os
-import random
 import shutil
 
 import pytest
 
 from cli.running import BAD, END, GOOD, LOAD, TARGET, USE, found, waitlens, write
-from waitlens_server.cli.baseline import Baseline
-from waitlens_server.cli.terminal import CommandError
 
 WAIT = "  s_waitcnt vmcnt(0)\n"
 VERSION_1 = """\
@@ -118,18 +115,3 @@ def test_another_kind_of_file_is_refused_and_kept(flag, content, named):
     path = write("known.json", content)
     status, _, err = waitlens("check", write("k.s", BAD), flag, path)
     assert (status, named in err, path.read_text()) == (2, True, content)
-
-
-def test_a_damaged_baseline_is_read_or_refused_and_never_crashes():
-    chance = random.Random(1)
-    pieces = [b"", b"[", b"]", b"{", b"}", b'"', b"null", b"1", b",", b"\xff", b"\0", b"9" * 5000]
-    outcomes = set()
-    for _ in range(500):
-        content = bytearray(VERSION_1.encode())
-        at = chance.randrange(len(content))
-        content[at : at + chance.randrange(12)] = chance.choice(pieces)
-        try:
-            outcomes.add(type(Baseline.read(str(write("known.json", bytes(content))))))
-        except CommandError as error:
-            outcomes.add(type(error))
-    assert outcomes == {Baseline, CommandError}

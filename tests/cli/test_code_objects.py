@@ -3,13 +3,11 @@
 import os
 import shutil
 import subprocess
-import time
-from itertools import count
 from pathlib import Path
-from random import Random
 
 import pytest
 
+from cli.binaries import assembled, bundled, hosted, kernel
 from cli.running import BAD, END, GOOD, LOAD, ROOT, USE, findings, found, waitlens, write
 from tools import needs
 from waitlens_engine.asm.reader import Reader
@@ -25,37 +23,6 @@ needs_bundler = needs("clang-offload-bundler-22")
 
 BROKEN = BAD.partition("\n")[2]
 MATMUL = (ROOT / "examples/matmul.s").read_text()
-
-
-def assembled(name, text, *flags):
-    command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj"]
-    command = [word for word in command if "mcpu" not in word or "mcpu" not in "".join(flags)]
-    subprocess.run([*command, "-o", name, *flags], input=text, text=True, check=True)
-    return name
-
-
-def kernel(name, code, fields=""):
-    head = f".text\n.globl {name}\n.p2align 8\n.type {name},@function\n{name}:\n"
-    fields += "\n.amdhsa_next_free_vgpr 16\n.amdhsa_next_free_sgpr 8\n"
-    descriptor = f".rodata\n.p2align 6\n.amdhsa_kernel {name}\n{fields}.end_amdhsa_kernel\n"
-    return f"{head}{code}{END}{descriptor}"
-
-
-def bundled(name, objects, *flags, **environment):
-    targets = ",".join(f"hipv4-amdgcn-amd-amdhsa--{processor}" for processor in objects)
-    inputs = [f"-input={path}" for path in (os.devnull, *objects.values())]
-    command = ["clang-offload-bundler-22", "-type=o", f"-output={name}", *inputs, *flags]
-    command.append(f"-targets=host-x86_64-unknown-linux-gnu,{targets}")
-    subprocess.run(command, check=True, env=os.environ | environment)
-    return name
-
-
-def hosted(name, *bundles):
-    parts = "".join(f'.p2align 12\n.incbin "{bundle}"\n' for bundle in bundles)
-    text = f'.section .hip_fatbin,"a"\n{parts}' if parts else "ret\n"
-    command = ["llvm-mc-22", "-triple=x86_64", "-filetype=obj", "-o", name]
-    subprocess.run(command, input=text, text=True, check=True)
-    return name
 
 
 def listings(content, host=None):
@@ -227,24 +194,6 @@ def test_an_archive_is_checked_for_its_members():
 def test_bitcode_in_a_bundle_is_said_to_be_unchecked():
     (warning,) = findings(bundled("k.hipfb", {"gfx942": write("k.bc", b"BC\xc0\xde" + bytes(8))}))
     assert (warning["code"], "bitcode" in warning["message"]) == ("not-analysed", True)
-
-
-@needs_bundler
-def test_seeded_damage_is_no_crash():
-    """`WAITLENS_MUTATION_SECONDS` makes a long run of it."""
-    code_object = assembled("k.bin", MATMUL, "-g")
-    bundles = [bundled(f"{n}.hipfb", {"gfx942": code_object}, *["-compress"] * n) for n in (0, 1)]
-    originals = [Path(p).read_bytes() for p in (code_object, *bundles, hosted("h.o", *bundles))]
-    deadline = time.monotonic() + float(os.environ.get("WAITLENS_MUTATION_SECONDS", "0"))
-    for seed in count():
-        random = Random(seed)
-        content = bytearray(random.choice(originals))
-        for _ in range(random.choice((1, 3, 30))):
-            content[random.randrange(len(content))] = random.choice((0, 255, random.randrange(256)))
-        for listing in listings(bytes(content)):
-            assert "internal-error" not in [each.code for each in listing.analyze().findings], seed
-        if seed >= 20 and time.monotonic() > deadline:
-            break
 
 
 @needs_bundler

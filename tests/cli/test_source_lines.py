@@ -5,27 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from cli.binaries import CLANG, HIP
 from cli.running import END, LOAD, TARGET, USE, write
 from tools import needs
 from waitlens_engine.base.options import Options
 from waitlens_engine.session import Session
 from waitlens_server.host import FileHost
 from waitlens_server.objects.listings import listings_in
-
-HIP = """\
-static inline __attribute__((device)) float load(const float *p) {
-  float x;
-  asm volatile("global_load_dword %0, %1, off" : "=v"(x) : "v"(p));
-  return x * 3.0f;
-}
-static inline __attribute__((device)) float half(const float *p) { return load(p); }
-extern "C" __attribute__((global)) void first(float *out) { *out = 1; }
-extern "C" __attribute__((global)) void second(const float *in, float *out, int n) {
-  for (int i = 0; i < n; i++)
-    out[i] = half(in + i);
-}
-"""
-CLANG = "clang-22 -x hip --offload-arch=gfx942 --offload-device-only -nogpulib -nogpuinc -O2 -S"
 
 
 def chains(analysis):

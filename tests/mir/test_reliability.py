@@ -4,15 +4,9 @@ import pytest
 
 from mir.fixtures import source
 from mir.harness import EXAMPLES, analyze, codes, findings, fixed, function, inserted, marked
-from mir.mutations import edit_and_compare
 from waitlens_engine.mir.syntax import LONGEST_LINE
 from waitlens_engine.passes.waitcnt import wait_pass
 from waitlens_engine.session.mir import MOST_CONFIGURATIONS, MOST_LINES
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_edited_session_answers_as_a_fresh_one(seed):
-    edit_and_compare(seed)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
