@@ -43,15 +43,25 @@ class CheckedFile:
         options: Options,
         quotable: Quotable,
         language: LanguageName | None = None,
+        earlier: CheckedFile | None = None,
     ) -> None:
-        """Raises `OSError` for content that is neither text nor a code object."""
+        """Raises `OSError` for content that is neither text nor a code object.
+
+        It takes over the work done on `earlier`, which must no longer be used.
+        """
         self.path, self.options, self.quotable = path, options, quotable
-        self.host = FileHost()
         self.is_code_object = is_binary(path, content[:_MAGIC_BYTES])
         self.text = "" if self.is_code_object else _text_of(content[:], path)
         self.language = language or language_of(path, self.text)
         self.lines: Sequence[str] = split_lines(self.text.removeprefix(_BOM))
-        self.session = Session(path, self.host, self.language)
+        if earlier and earlier.language == self.language == "asm":
+            self.host: FileHost = earlier.host
+            self.session: Session = earlier.session
+            self.host.paths_read.clear()
+            self.session.move_to(path)
+        else:
+            self.host = FileHost()
+            self.session = Session(path, self.host, self.language)
         self._listings: list[ObjectListing] = []
         """Of a binary, the first two, which tell whether it has several."""
         if self.is_code_object:

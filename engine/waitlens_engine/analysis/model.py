@@ -11,7 +11,7 @@ from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.calls.functions import flows
 from waitlens_engine.analysis.calls.landings import likely_landings
-from waitlens_engine.analysis.calls.reuse import Succession, trace_lineage
+from waitlens_engine.analysis.calls.reuse import Succession, by_new_names, trace_lineage
 from waitlens_engine.analysis.code.blocks import Block, Layout
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.code.lowering import Lowering
@@ -84,11 +84,12 @@ class ProgramModel:
         """Gives a pure module-level function the results that the last version asked of it."""
         self._made: dict[Hashable, Any] = {}
         self.functions: list[FunctionModel] = []
-        unclaimed = dict(engine.functions)
+        unclaimed = by_new_names(engine.functions, program.functions)
         for flow in self._flows(engine):
             with self.containing(flow.name, flow.nodes[0].code.block):
                 earlier = unclaimed.pop(flow.name, None)
                 if earlier:
+                    flow.identity = earlier.flow.identity
                     trace_lineage(earlier.flow, flow)
                 function = FunctionModel(
                     flow, engine.memos, engine.position, host.checkpoint, earlier

@@ -29,7 +29,6 @@ _FLAGS = (
 )
 _KEEPING_EMBED = ("-Xclang", "-dE")
 """`#embed` then copies no file into the output. Before clang 19 there is neither."""
-_DROPPED_PROCESSORS = ("gfx940", "gfx941")
 _MARKER = r'# (\d+) (".*")((?: \d)*)'
 _LINE_DIRECTIVE = r"[ \t]*#[ \t]*line\b"
 _ERROR = r"(?m)^(?:(.*?):(\d+):\d+: |.*?)(?:fatal )?error: (.*)"
@@ -80,8 +79,8 @@ def preprocess(
 def _processor_flags(target: Target | None) -> list[str]:
     if target is None:
         return []
-    if target.name in _DROPPED_PROCESSORS:
-        return ["-mcpu=gfx942", "-U__gfx942__", f"-D__{target.name}__"]
+    if (stand_in := target.stand_in.name) != target.name:
+        return [f"-mcpu={stand_in}", f"-U__{stand_in}__", f"-D__{target.name}__"]
     is_widened = target.generation >= 10 and target.has("wavefrontsize64")
     return [f"-mcpu={target.name}", *["-mwavefrontsize64"] * is_widened]
 

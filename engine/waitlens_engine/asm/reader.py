@@ -43,10 +43,23 @@ class Reader:
         self._chunks: list[Chunk] = []
         """The last version's, then those of any reading that was cancelled since."""
 
+    def move_to(self, path: str) -> None:
+        """The next version is another file. The readings so far must no longer be used."""
+        # What an include or a line marker names, and what a problem says, may depend on the path.
+        self._chunks = [
+            chunk
+            for chunk in self._chunks
+            if not (chunk.files or chunk.binaries or chunk.names_sources or chunk.problems)
+        ]
+        self._path = path
+        for chunk in self._chunks:
+            chunk.origin.path = path
+
     def read(self, lines: Sequence[str], options: Options, target: Target) -> Reading:
-        if self._settings != (target, options.include_dirs):
-            self._settings, self._chunks = (target, options.include_dirs), []
-            self._words, self._sizes = None, cache(partial(_sizes, self._host, target))
+        stand_in = target.stand_in
+        if self._settings != (stand_in, options.include_dirs):
+            self._settings, self._chunks = (stand_in, options.include_dirs), []
+            self._words, self._sizes = None, cache(partial(_sizes, self._host, stand_in))
         assembler = Assembler(self._path, self._host, options, target)
         expanded, sought = lines, frozenset[str]()
         if needs_preprocessor(self._path, lines, options):
@@ -67,7 +80,7 @@ class Reader:
         reading.macros = assembler.macros.values
         problems = [(chunk.origin, problem) for chunk in chunks for problem in chunk.problems]
         problems += _unclosed_condition(chunks, len(assembler.mode.conditions))
-        problems += self._gather(reading, assembler.passages, target)
+        problems += self._gather(reading, assembler.passages, stand_in)
         reading.findings = reading.findings_of(problems)
         return reading
 

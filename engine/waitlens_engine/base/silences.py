@@ -68,6 +68,10 @@ _latest: WeakKeyDictionary[Host, dict[str, FileComments]] = WeakKeyDictionary()
 """The last version of each file. It goes with its host, and so with its session."""
 
 
+def forget_comments(host: Host) -> None:
+    _latest.pop(host, None)
+
+
 class Silences:
     """The comments of one version of a file, and of its includes, which are read on demand."""
 

@@ -38,6 +38,12 @@ class Target:
     def generation(self) -> int:
         return self.version[0]
 
+    @property
+    def stand_in(self) -> Target:
+        """The processor whose tools and rules serve for this one, which is mostly itself."""
+        name = _EARLY_STEPPINGS.get(self.name)
+        return _target(name, _PROCESSORS[name][0], self.features) if name else self
+
     def has(self, feature: str) -> bool:
         return feature in self.features
 
@@ -195,6 +201,8 @@ _FAMILIES = {
     "gfx1250 gfx1251": _GFX125,
     "gfx1310": f"{_RDNA} async-copies",
 }
+# LLVM dropped these for the processor that shipped with their instruction set.
+_EARLY_STEPPINGS = {"gfx940": "gfx942", "gfx941": "gfx942"}
 _GENERICS = {
     "generic": ((6, 0, 0), _GFX6_QUIRKS),
     "generic-hsa": ((7, 0, 0), _GFX7_QUIRKS),

@@ -27,8 +27,10 @@ _NEEDLESS = ("redundant-wait", "overstrong-wait")
 
 
 class Report:
-    def __init__(self, model: ProgramModel, root: str, line_count: int) -> None:
+    def __init__(self, model: ProgramModel, root: str, line_count: int, processor: str) -> None:
         self.model = model
+        self.processor = processor
+        """The one that was asked for. The model's target may stand in for it."""
         self._root = root
         self._line_count = line_count
         self._silences = Silences(root, model.program.lines(root), model.host)
@@ -55,6 +57,8 @@ class Report:
         found += [*uneven_counts_in_assembly(model), *unverified_accesses(model), *model.failures]
         found = [finding for finding in found if not self._is_silenced(finding)]
         self.findings = found + [finding for finding, _ in self.needless]
+        if processor != model.target.name:
+            self.findings = [f._replace(target=processor) if f.target else f for f in self.findings]
 
     def tally(self) -> Tally[str]:
         """A mistake counts for each of its uses, and so do those that are silenced."""

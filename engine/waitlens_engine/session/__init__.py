@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from waitlens_engine.base.findings import finding
 from waitlens_engine.base.options import CancelledError, Host, Options
-from waitlens_engine.base.silences import Silences
+from waitlens_engine.base.silences import Silences, forget_comments
 from waitlens_engine.base.source import Edit, Span
 from waitlens_engine.ide.view import Analysis
 from waitlens_engine.session.comments import with_comments_applied
@@ -35,6 +35,16 @@ class Session:
         self._path = path
         self._host = host
         self._language = _language_named(language)(path, host)
+
+    def move_to(self, path: str) -> None:
+        """Goes on with another file of assembly. The analyses so far must no longer be used."""
+        from waitlens_engine.session.assembly import AssemblyLanguage
+
+        if not isinstance(self._language, AssemblyLanguage):
+            raise ValueError("only assembly goes on from one file to another")
+        self._path = path
+        self._language.move_to(path)
+        forget_comments(self._host)
 
     def analyze(self, lines: Sequence[str], options: Options) -> Analysis:
         """`lines` have no line ends, and must not change afterwards."""

@@ -30,6 +30,11 @@ class AssemblyLanguage:
         self._readers: dict[Target, Reader] = {}
         self._engines: dict[Target, Engine] = {}
 
+    def move_to(self, path: str) -> None:
+        self._path, self._chooser = path, TargetChooser(path, self._host)
+        for reader in self._readers.values():
+            reader.move_to(path)
+
     def analyze(self, lines: Sequence[str], options: Options) -> Analysis:
         chosen = self._chooser.choose(lines, options)
         if chosen.foreign:
@@ -76,8 +81,9 @@ class AssemblyLanguage:
         return Rounds(self._path, lines, lambda new: self._reports(new, options, targets))
 
     def _forget_all_but(self, targets: Sequence[Target]) -> None:
-        self._readers = {t: self._readers.get(t) or Reader(self._path, self._host) for t in targets}
-        self._engines = {t: engine for t, engine in self._engines.items() if t in targets}
+        kept = [target.stand_in for target in targets]
+        self._readers = {t: self._readers.get(t) or Reader(self._path, self._host) for t in kept}
+        self._engines = {t: engine for t, engine in self._engines.items() if t in kept}
 
     def _reports(
         self, lines: Sequence[str], options: Options, targets: Sequence[Target]
@@ -85,12 +91,15 @@ class AssemblyLanguage:
         return [self._report(lines, options, target) for target in targets]
 
     def _report(self, lines: Sequence[str], options: Options, target: Target) -> Report:
-        program = self._readers[target].read(lines, options, target)
+        stand_in = target.stand_in
+        program = self._readers[stand_in].read(lines, options, target)
         wave_size = program.wave_size or (64 if target.has("wavefrontsize64") else 32)
-        engine = self._engines.get(target)
+        engine = self._engines.get(stand_in)
         if engine is None or engine.lowering.wave_size != wave_size:
-            engine = self._engines[target] = Engine(target, wave_size)
-        report = Report(ProgramModel(program, engine, self._host), self._path, len(lines))
+            engine = self._engines[stand_in] = Engine(stand_in, wave_size)
+        report = Report(
+            ProgramModel(program, engine, self._host), self._path, len(lines), target.name
+        )
         engine.next_version()
         return report
 

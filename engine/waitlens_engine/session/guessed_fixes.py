@@ -34,7 +34,7 @@ def agreed(findings: Sequence[Finding], candidates: Callable[[], list[Report]]) 
         versions = [each.get((finding.span[:2], finding.code)) for each in by_line]
         if finding.code == "wait-state" and None in versions:
             # Most distances belong to one family, so a wrong guess would raise many false alarms.
-            spared = targets[versions.index(None)].name
+            spared = reports[versions.index(None)].processor
             doubt = f"This holds on {finding.target}, which is only a guess, but not on {spared}."
             finding = finding._replace(severity="hint", message=f"{finding.message} {doubt}")
         if not finding.fix:

@@ -61,7 +61,7 @@ def _check_roots(
 
     fixing = job._replace(fix=job.arguments.fix or job.arguments.diff)
     if selection.paths == ["-"] or (len(selection.paths) == 1 and not baseline):
-        return unknown(fixing.run(selection.paths[0]))
+        return unknown(fixing.run(selection.paths[0])[0])
     # Only an analysis tells which files are includes, and those must not be fixed on their own.
     roots = unknown(_roots_among(_run_all(job, selection.paths), selection))
     if not fixing.fix:

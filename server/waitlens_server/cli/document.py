@@ -20,13 +20,20 @@ STDIN = "<stdin>"
 
 
 class Document(CheckedFile):
-    def __init__(self, path: str, arguments: Namespace, quotable: Quotable | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        arguments: Namespace,
+        quotable: Quotable | None = None,
+        earlier: Document | None = None,
+    ) -> None:
         name = STDIN if path == "-" else path
         settings = settings_for(name)
         self.rules = settings.rules
         self._content = _read_stdin() if path == "-" else content_of(path)
         options = with_flags(settings.options, arguments)
-        super().__init__(name, self._content, options, quotable or quotable_for([name], arguments))
+        quotable = quotable or quotable_for([name], arguments)
+        super().__init__(name, self._content, options, quotable, earlier=earlier)
 
     def analyze(self) -> Analysis:
         analysis = super().analyze()

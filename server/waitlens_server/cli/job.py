@@ -30,19 +30,24 @@ class CheckJob(NamedTuple):
     """Only what the command line names, or what lies in a folder that it names, is ever fixed."""
     fix: bool = False
 
-    def run(self, path: str) -> list[FileReport]:
+    def run(
+        self, path: str, earlier: Document | None = None
+    ) -> tuple[list[FileReport], Document | None]:
+        """Also gives the document, for the next file to go on from, unless something failed."""
         reports: list[FileReport] = []
         try:
-            document = Document(path, self.arguments, self.quotable)
+            document = Document(path, self.arguments, self.quotable, earlier)
             for part in document.parts():
                 if reports:
                     gc.collect()
                 reports.append(self._check(part))
         except (OSError, CommandError, SettingsError) as error:
-            return [FileReport(path, failure=cause_of(error))]
+            return [FileReport(path, failure=cause_of(error))], None
         except Exception as error:
-            return [FileReport(path, failure=f"{path}: waitlens failed: {type(error).__name__}")]
-        return reports or [FileReport(path, is_foreign=True)]
+            return [
+                FileReport(path, failure=f"{path}: waitlens failed: {type(error).__name__}")
+            ], None
+        return reports or [FileReport(path, is_foreign=True)], document
 
     def _check(self, document: Document) -> FileReport:
         select, ignore = self.arguments.select, self.arguments.ignore

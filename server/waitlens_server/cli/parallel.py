@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import shutil
 import sys
@@ -10,9 +9,12 @@ from collections.abc import Iterator, Sequence
 
 from waitlens_server.cli.job import CheckJob
 from waitlens_server.cli.report import FileReport
+from waitlens_server.cli.series import Series, alike_together
 from waitlens_server.cli.terminal import is_terminal
 
 _BAR_WIDTH = 24
+_LONGEST_BATCH = 16
+_BATCHES_A_WORKER = 3
 # Windows waits on at most 63 handles, and the pool takes two for itself.
 _MOST_WORKERS_ON_WINDOWS = 61
 
@@ -42,20 +44,24 @@ def _as_finished(
     if workers > 1:
         from waitlens_server.cli.workers import in_workers
 
-        # A large file started last would leave the other cores idle.
-        yield from in_workers(job, sorted(paths, key=_size_of, reverse=True), workers)
-        return
-    for path in paths:
-        yield path, job.run(path)
-        gc.collect()
+        yield from in_workers(job, batches_of(alike_together(paths), workers), workers)
+    else:
+        series = Series(job)
+        yield from ((path, series.check(path)) for path in alike_together(paths))
+
+
+def batches_of(paths: list[str], workers: int) -> list[list[str]]:
+    """Neighbours go to one worker. The last batches are short, so that all finish together."""
+    batches, start = [], 0
+    while start < len(paths):
+        length = min(_LONGEST_BATCH, 1 + (len(paths) - start) // (_BATCHES_A_WORKER * workers))
+        batches.append(paths[start : start + length])
+        start += length
+    return batches
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _size_of(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def _progress(verb: str, done: int, total: int) -> str:

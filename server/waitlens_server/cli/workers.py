@@ -14,14 +14,15 @@ from contextlib import ExitStack, chdir
 
 from waitlens_server.cli.job import CheckJob
 from waitlens_server.cli.report import FileReport
+from waitlens_server.cli.series import Series
 from waitlens_server.cli.terminal import TERMINATED, CommandError, exit_on_sigterm
 
-_job: CheckJob
-"""A worker's own, which is sent to it once."""
+_series: Series
+"""A worker's own. Its job is sent to it once."""
 
 
 def in_workers(
-    job: CheckJob, paths: Sequence[str], count: int
+    job: CheckJob, batches: Sequence[list[str]], count: int
 ) -> Iterator[tuple[str, list[FileReport]]]:
     here = os.getcwd()
     with ExitStack() as stack:
@@ -30,8 +31,9 @@ def in_workers(
             with chdir(os.path.dirname(os.__file__)):
                 pool = ProcessPoolExecutor(count, initializer=_start, initargs=(job, here))
                 stack.enter_context(pool)
-                futures = {pool.submit(_run, path): path for path in paths}
-            yield from ((futures[each], each.result()) for each in as_completed(futures))
+                futures = {pool.submit(_run, paths): paths for paths in batches}
+            for each in as_completed(futures):
+                yield from zip(futures[each], each.result(), strict=True)
         except BrokenProcessPool as error:
             raise CommandError("a worker was killed, perhaps for lack of memory") from error
         except BaseException:
@@ -41,8 +43,8 @@ def in_workers(
 
 
 def _start(job: CheckJob, folder: str) -> None:
-    global _job
-    _job = job
+    global _series
+    _series = Series(job)
     os.chdir(folder)
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -57,12 +59,10 @@ def _end_with_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _run(path: str) -> list[FileReport]:
+def _run(paths: list[str]) -> list[list[FileReport]]:
     try:
         with exit_on_sigterm():
-            return _job.run(path)
+            return list(map(_series.check, paths))
     except SystemExit:
         # Any tool has now been stopped. The pool would catch this, and go on to the next file.
         os._exit(TERMINATED)
-    finally:
-        gc.collect()

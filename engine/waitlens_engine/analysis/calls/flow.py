@@ -73,6 +73,8 @@ class Flow:
         """The functions of a table, whose registers decide which of them later calls enter."""
         self.is_fenced = False
         """Whether it runs into code that an earlier function has, and was stopped there."""
+        self.identity = object()
+        """The same for a function in each version, even if it is renamed."""
         self.lineage: Lineage | None = None
         """How it stands to the same function in the last version that was finished."""
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from itertools import repeat
+from typing import TypeVar
 
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
@@ -11,6 +13,8 @@ from waitlens_engine.analysis.code.blocks import Block, Code, Layout
 from waitlens_engine.base.columns import Columns, differing, moved
 from waitlens_engine.ir.regions import Lineage, rewired
 from waitlens_engine.isa.opcodes import Transfer
+
+_Kept = TypeVar("_Kept")
 
 
 class Succession:
@@ -70,6 +74,13 @@ class Succession:
         return not self._functions[flow.name] and not any(
             earlier.code.touches for earlier in flow.nodes[: node.index]
         )
+
+
+def by_new_names(earlier: Mapping[str, _Kept], declared: Collection[str]) -> dict[str, _Kept]:
+    """Takes each new function for one that has gone. `earlier` has the last function first."""
+    gone = [each for name, each in reversed(list(earlier.items())) if name not in declared]
+    new = [name for name in declared if name not in earlier]
+    return {**earlier, **dict(zip(new, gone, strict=False))}
 
 
 def trace_lineage(old: Flow, new: Flow) -> None:

@@ -99,7 +99,7 @@ class FunctionLds(Outline):
         return studied.study if studied.study and studied.study.is_complete else None
 
     def _shelf(self) -> dict[str, Studied]:
-        return self.remembered(_new_shelf)(self.flow.name)
+        return self.remembered(_new_shelf)(self.flow.identity)
 
     @cached_property
     def _examination(self) -> Examination:
@@ -108,6 +108,6 @@ class FunctionLds(Outline):
         return Examination(self, self.workgroup, self._checkpoint)
 
 
-def _new_shelf(function: str) -> dict[str, Studied]:
+def _new_shelf(function: object) -> dict[str, Studied]:
     """Holds a function's latest studies."""
     return {}

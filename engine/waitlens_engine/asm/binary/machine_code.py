@@ -20,7 +20,6 @@ _LISTED = r"\n\t([^/\n]++(?:/\*[^\n]*\*/[^/\n]*+)?)// ([0-9A-F]++):((?: [0-9A-F]
 _ENCODED = r"^line(\d+):\n.*encoding: \[(.*)\]"
 _HIGH_REGISTER = r" /\*v[\d:[\]]+(\.[lh])?\*/"
 """Shows what `s_set_vgpr_msb` makes of a register. Any other comment marks an invalid operand."""
-_DROPPED_PROCESSORS = {"gfx940": "gfx942", "gfx941": "gfx942"}
 _MOST_CRASHES = 300
 _LARGEST_BATCH = 200_000
 
@@ -103,7 +102,7 @@ def measure(host: Host, target: Target, texts: Sequence[str]) -> dict[str, int]:
 def _flags(target: Target, *wave_sizes: int) -> list[str]:
     sizes = wave_sizes if target.generation >= 10 else (64,)
     features = ",".join(f"+wavefrontsize{size}" for size in sizes)
-    return [f"--mcpu={_DROPPED_PROCESSORS.get(target.name, target.name)}", f"--mattr={features}"]
+    return [f"--mcpu={target.stand_in.name}", f"--mattr={features}"]
 
 
 def _run(host: Host, tool: str, arguments: list[str], stdin: bytes) -> tuple[str, str]:

@@ -106,7 +106,7 @@ def _merged(reports: list[Report]) -> list[Finding]:
         for finding in report.findings:
             if finding.severity != "hint" or _is_unanimous(finding, reports):
                 key = finding.span, finding.code, finding.message
-                merged.setdefault(key, (finding, {}))[1][report.model.target.name] = None
+                merged.setdefault(key, (finding, {}))[1][report.processor] = None
     return [finding._replace(target=", ".join(names)) for finding, names in merged.values()]
 
 
