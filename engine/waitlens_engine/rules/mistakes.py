@@ -9,6 +9,7 @@ from functools import cached_property
 from waitlens_engine.analysis.calls.flow import Node
 from waitlens_engine.analysis.code.instruction import Issue
 from waitlens_engine.analysis.counters import replay
+from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.overtaking import Danger, Overtaking, overtakings
 from waitlens_engine.analysis.counters.state import wait_for
 from waitlens_engine.analysis.model import Place, ProgramModel
@@ -47,12 +48,16 @@ def early_uses(model: ProgramModel) -> list[EarlyUse]:
 
 def _sightings(model: ProgramModel) -> Iterator[Overtaking]:
     for function in model.functions:
-        for node, run in function.runs.items():
+        for node, run in function.runs_where(_has_conflicts):
             for instruction, causes in run.conflicts:
                 place = Place(function, node, node.code.block.offsets[instruction.statement])
                 yield Overtaking(place, Danger.REGISTER, list(causes))
         with model.containing(function.flow.name, function.flow.nodes[0].code.block):
             yield from list(overtakings(model, function))
+
+
+def _has_conflicts(run: BlockRun) -> bool:
+    return bool(run.conflicts)
 
 
 class AbsentWait:

@@ -48,8 +48,8 @@ def _overtaking_stores(model: ProgramModel) -> Iterator[tuple[Place, list[Flight
     stores_in = model.remembered(_stores_in)
     reported: set[Issue] = set()
     for function in model.functions:
-        for node in sorted(function.states, key=function.flow.rank):
-            for offset, causes in stores_in(node.code, function.states[node]):
+        for node in sorted(function.runs, key=function.flow.rank):
+            for offset, causes in stores_in(node.code, function.runs[node].entry):
                 if any(issue not in reported for issue, _ in causes):
                     reported.update(issue for issue, _ in causes)
                     yield Place(function, node, offset), hazards.tightest_first(model, causes)

@@ -93,10 +93,6 @@ class FunctionModel:
         return [each for each in found if each[1] is not _UNREACHED]
 
     @cached_property
-    def states(self) -> dict[Node, CounterState]:
-        return {node: run.entry for node, run in self.runs.items()}
-
-    @cached_property
     def values(self) -> FunctionValues:
         return FunctionValues(self.flow)
 

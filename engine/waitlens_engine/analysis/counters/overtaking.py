@@ -9,6 +9,7 @@ from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction, Issue
 from waitlens_engine.analysis.counters import replay
+from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.counters.queues import queues_of
 from waitlens_engine.analysis.counters.state import CounterState, Flight
@@ -41,20 +42,29 @@ class Overtaking(NamedTuple):
 
 
 def overtakings(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
-    checks = model.remembered(_checks_in)
-    stores_over_loads = model.remembered(_stores_over_scalar_loads)
-    has_vccz_bug = model.target.has("read-vccz-bug")
-    for node, state in function.states.items():
-        releases, has_store, has_scalar_load = checks(node.code)
-        found = [_scratch_stores(model, Place(function, node, offset)) for offset in releases]
-        if has_store and (has_scalar_load or any(_is_scalar_load(i) for i, _ in state.flights)):
-            for offset, loads in stores_over_loads(node.code, state):
-                store = Place(function, node, offset)
-                same = [load for load in loads if _reads_what_is_stored(model, load[0], store)]
-                found.append(Overtaking(store, Danger.SAME_WORD, same))
-        if has_vccz_bug and node.code.transfer and _tests_vccz(node.code.instructions[-1]):
+    flow, runs = function.flow, function.runs
+    found = [
+        _scratch_stores(model, Place(function, node, offset))
+        for node in flow.nodes_where(_releases_in)
+        for offset in (_releases_in(node.code) if node in runs else ())
+    ]
+    found += _stores_of_loaded_words(model, function)
+    for node in flow.nodes_where(_tests_vccz) if model.target.has("read-vccz-bug") else ():
+        if node in runs:
             found.append(_vccz_corrupters(Place(function, node, len(node.code.instructions) - 1)))
-        yield from (each for each in found if each.causes)
+    return (each for each in found if each.causes)
+
+
+def _stores_of_loaded_words(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
+    has_store = function.flow.column(_has_store)
+    stores_over_loads = model.remembered(_stores_over_scalar_loads)
+    for node, run in function.runs_where(_may_meet_scalar_loads):
+        if not has_store[node.index]:
+            continue
+        for offset, loads in stores_over_loads(node.code, run.entry):
+            store = Place(function, node, offset)
+            same = [load for load in loads if _reads_what_is_stored(model, load[0], store)]
+            yield Overtaking(store, Danger.SAME_WORD, same)
 
 
 def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Issue]) -> bool:
@@ -70,14 +80,17 @@ def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Iss
     return False
 
 
-def _checks_in(code: Code) -> tuple[list[int], bool, bool]:
-    """The offsets of releases of VGPRs, and whether it has vector stores and scalar loads."""
-    offsets = code.block.offsets
-    return (
-        [offsets[each.statement] for each in code.acting if _releases_vgprs(each)],
-        any(map(_is_store, code.acting)),
-        any(each.issues and _is_scalar_load(each.issues[0]) for each in code.acting),
-    )
+def _releases_in(code: Code) -> list[int]:
+    return [code.block.offsets[each.statement] for each in code.acting if _releases_vgprs(each)]
+
+
+def _has_store(code: Code) -> bool:
+    return any(map(_is_store, code.acting))
+
+
+def _may_meet_scalar_loads(run: BlockRun) -> bool:
+    """A run knows the queues of all that it is entered with or issues. Theirs is out of order."""
+    return any(queue.disorder for queue in run.issued)
 
 
 def _releases_vgprs(instruction: Instruction) -> bool:
@@ -102,8 +115,9 @@ def _scratch_stores(model: ProgramModel, release: Place) -> Overtaking:
     return Overtaking(release, Danger.SCRATCH, causes)
 
 
-def _tests_vccz(instruction: Instruction) -> bool:
-    return instruction.opcode.operation in ("s_cbranch_vccz", "s_cbranch_vccnz")
+def _tests_vccz(code: Code) -> bool:
+    last = code.instructions[-1] if code.transfer else None
+    return last is not None and last.opcode.operation in ("s_cbranch_vccz", "s_cbranch_vccnz")
 
 
 def _vccz_corrupters(branch: Place) -> Overtaking:

@@ -29,7 +29,8 @@ def state_at(places: Sequence[Place]) -> Start:
     """At the start of the first place's block, under every caller that runs it in that mode."""
     both, inherited = CounterState(), frozenset[Counter]()
     for function, node, _ in places:
-        if node.code is places[0].node.code and (state := function.states.get(node)):
+        if node.code is places[0].node.code and (run := function.runs.get(node)):
+            state = run.entry
             both = CounterState(both.flights | state.flights, youngest(both.shadows, state.shadows))
             inherited |= function.inherited(node, 0)
     lowest_ages = dict(sorted(both.flights, key=lambda flight: -flight[1]))

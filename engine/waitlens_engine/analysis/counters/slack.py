@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Field, Instruction
@@ -136,10 +137,14 @@ class SlackFinder:
         return ceiling or None
 
     def _leads_to_barrier(self, places: list[Place]) -> bool:
-        return self._has_barriers and any(
-            later.is_barrier
-            for later in first_ahead(places, lambda later: later.issues or later.is_barrier)
-        )
+        if not self._has_barriers:
+            return False
+        # The answer mostly lies in the wait's own block, which outlives edits.
+        in_block = self._model.remembered(_barrier_ahead_in_block)
+        near = [in_block(place.node.code, place.offset) for place in places]
+        if all(near):
+            return any(found for (found,) in near)
+        return any(later.is_barrier for later in first_ahead(places, _issues_or_is_barrier))
 
     @cached_property
     def _has_barriers(self) -> bool:
@@ -152,6 +157,16 @@ class SlackFinder:
     def _is_uneven(self, place: Place, field: Field) -> bool:
         count = self._model.count_before
         return count(place, field.counter, min) != count(place, field.counter, max)
+
+
+def _issues_or_is_barrier(instruction: Instruction) -> bool:
+    return bool(instruction.issues) or instruction.is_barrier
+
+
+def _barrier_ahead_in_block(code: Code, offset: int) -> list[bool]:
+    """Whether a barrier comes before the next operation. Empty if the block has neither."""
+    later = filter(_issues_or_is_barrier, code.instructions[offset + 1 :])
+    return [each.is_barrier for each in islice(later, 1)]
 
 
 def _bears_on_earlier_waits(run: BlockRun) -> bool:

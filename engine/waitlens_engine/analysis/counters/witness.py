@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from waitlens_engine.analysis.calls.flow import Node
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction, Issue
 from waitlens_engine.analysis.counters.state import Flight
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.analysis.values.conditions import ALWAYS, Condition, covers, shared_by
+from waitlens_engine.analysis.values.branches import Branches
+from waitlens_engine.analysis.values.conditions import ALWAYS, Condition, Fields, covers, shared_by
 from waitlens_engine.analysis.values.constraints import Constraint
 
 _MOST_ARRIVALS = 8
 """At one node with one age. If the search then finds no path, none is shown."""
+
+_RETIRED = sys.maxsize
+"""An age above all others."""
 
 _Point: TypeAlias = tuple[Node, int, Condition]
 """The end of a node, the operation's age there, and what the path has shown to be true."""
@@ -26,11 +32,12 @@ def path_to(model: ProgramModel, flight: Flight, use: Place) -> list[Node]:
     starts = _places_of(model, issue, use)
     if any(start.node is use.node and start.offset < use.offset for start in starts):
         return [use.node]
-    branches = function.branches
+    branches, aged_by = function.branches, model.remembered(_aged_by)
+    along = model.remembered(Fields.along)
     came_from: dict[_Point, _Point | None] = {}
     for start in starts:
-        at_end = _aged(issue, 0, start.node.code.instructions[start.offset + 1 :])
-        if at_end is not None:
+        at_end = aged_by(issue, 0, start.node.code, start.offset + 1, None)
+        if at_end != _RETIRED:
             came_from[start.node, at_end, _reach(start)] = None
     arrivals: dict[tuple[Node, int], list[Condition]] = {}
     work = deque(came_from)
@@ -38,15 +45,15 @@ def path_to(model: ProgramModel, flight: Flight, use: Place) -> list[Node]:
         model.checkpoint()
         point = node, so_far, before = work.popleft()
         for successor in node.successors:
-            known = branches.fields.along(before, branches.edge(node, successor))
+            known = along(branches.fields, before, branches.edge(node, successor))
             if not known:
                 continue
-            if successor is use.node:
-                at_use = _aged(issue, so_far, successor.code.instructions[: use.offset])
-                if at_use is not None and at_use <= age:
-                    return [*_route(came_from, point), successor]
-            at_end = _aged(issue, so_far, successor.code.acting)
-            if at_end is None or at_end > age:
+            if (
+                successor is use.node
+                and aged_by(issue, so_far, use.node.code, 0, use.offset) <= age
+            ):
+                return [*_route(came_from, point), successor]
+            if (at_end := aged_by(issue, so_far, successor.code, 0, None)) > age:
                 continue
             earlier = arrivals.setdefault((successor, at_end), [])
             if len(earlier) < _MOST_ARRIVALS and not any(covers(e, known) for e in earlier):
@@ -72,8 +79,8 @@ def needed_for(model: ProgramModel, conflicts: Sequence[tuple[Place, Flight]]) -
         needed &= shared_by(state.reach if is_local else state.condition_of(flight))
         for place in (use, *starts):
             anyway &= shared_by(_reach(place))
-    given = function.branches.constraint_of(anyway)
-    found = function.branches.constraint_of(needed)
+    constraint_of = model.remembered(Branches.constraint_of)
+    given, found = (constraint_of(function.branches, each) for each in (anyway, needed))
     return {term: allowed for term, allowed in found.items() if given.get(term) != allowed}
 
 
@@ -93,13 +100,13 @@ def _aging(issue: Issue, instructions: Iterable[Instruction]) -> int:
     return sum(other.queue is issue.queue for each in instructions for other in each.issues)
 
 
-def _aged(issue: Issue, age: int, instructions: Iterable[Instruction]) -> int | None:
-    """The operation's age after these instructions, or None if they retire it."""
+def _aged_by(issue: Issue, age: int, code: Code, start: int, stop: int | None) -> int:
+    """The operation's age after these instructions of the block."""
     queue = issue.queue
-    for instruction in instructions:
+    for instruction in code.instructions[start:stop]:
         wait = instruction.wait or instruction.implied
         if wait and wait.get(queue.counter, queue.capacity) <= age:
-            return None
+            return _RETIRED
         if instruction.issues:
             age += _aging(issue, [instruction])
     return age
