@@ -205,6 +205,7 @@ def test_a_crash_costs_one_function(monkeypatch):
         one:
         ;^ internal-error
         s_sleep 1
+        s_barrier
         s_endpgm
         two:
         {LOAD}

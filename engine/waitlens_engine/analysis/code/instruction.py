@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.ir.decoded import Decoded, Flaw
@@ -72,6 +74,7 @@ class Issue:
     """One instruction's place in one queue."""
 
     __slots__ = (
+        "_twin",
         "event",
         "fills",
         "guards",
@@ -103,6 +106,12 @@ class Issue:
         self.write_order = instruction.write_order
         self.orders = False
         """Whether a wait for it may order memory for other waves."""
+
+    def twin(self) -> Issue:
+        """An equal operation with its own identity. Few need one, so the slot starts empty."""
+        if not hasattr(self, "_twin"):
+            self._twin: Issue = copy(self)
+        return self._twin
 
     def conflict(self, later: Instruction) -> int:
         """The registers that `later` must leave alone while this is unfinished."""

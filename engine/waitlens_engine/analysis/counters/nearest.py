@@ -13,7 +13,8 @@ from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Field
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
-from waitlens_engine.analysis.counters.scoreboard import QueueState, Scoreboard, run_on
+from waitlens_engine.analysis.counters.queue_state import QueueState
+from waitlens_engine.analysis.counters.scoreboard import Scoreboard, run_on
 from waitlens_engine.analysis.counters.state import CounterState, Shadow
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.memo import Memos

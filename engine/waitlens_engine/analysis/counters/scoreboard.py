@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from copy import copy
+from collections.abc import Iterable
 from operator import itemgetter
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Field, Instruction, Issue
-from waitlens_engine.analysis.counters.block_run import BlockRun, Conflict
+from waitlens_engine.analysis.counters.block_run import BlockRun, Conflict, Recording
+from waitlens_engine.analysis.counters.queue_state import QueueState
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.counters.state import CROWD, CounterState, Flight, Shadow, wait_for
 from waitlens_engine.isa.counters import Counter
@@ -17,46 +17,34 @@ from waitlens_engine.isa.opcodes import Access
 
 _MOST_ASSUMED = 64
 """How many operations that an assumed wait retired are kept for hover."""
+_AGE = itemgetter(1)
+# An enum's member is slow to look up.
+_TO_LDS, _END = Access.TO_LDS, Exit.END
 
 LEFT_BY_CALLS = frozenset({Counter.STORE, Counter.ASYNC, Counter.TENSOR})
 """LLVM's convention has a function wait for all but these, at its entry and before it returns."""
 
 
-class QueueState:
-    """One queue's operations, oldest first. An operation's birth is the clock at its issue."""
-
-    __slots__ = ("clock", "flying", "is_ordered", "ordering", "ordering_lds", "queue", "shadows")
-
-    def __init__(self, queue: Queue) -> None:
-        self.queue = queue
-        self.is_ordered = not queue.disorder
-        self.clock = 0
-        self.flying: dict[Issue, int] = {}
-        self.shadows: dict[Shadow, int] = {}
-        self.ordering = self.ordering_lds = 0
-        """How many of those in flight may order memory, and how many of these write only LDS."""
-
-    def is_stale(self, birth: int) -> bool:
-        """Whether the counter has filled since, which proves an operation finished."""
-        return self.clock - birth >= self.queue.capacity
-
-
 class Scoreboard:
     def __init__(self, state: CounterState) -> None:
-        self.record = BlockRun(state)
+        self.record = Recording(state)
         self._was_crowded = state.is_crowded
         self._queues: dict[Queue, QueueState] = {}
         self._queues_on: dict[Counter, list[QueueState]] = {}
+        # An operation that has several ages, under different conditions, flies as a twin for each.
+        self._originals: dict[Issue, Issue] = {}
+        queues = self._queues
+        for issue, age in sorted(state.flights, key=_AGE, reverse=True):
+            queue, twin = queues.get(issue.queue) or self._queue(issue.queue), issue
+            while twin in queue.flying:
+                twin = twin.twin()
+                self._originals[twin] = issue
+            queue.add(twin, -age)
         # These are supersets of the registers at stake, so that most instructions cost one test.
         self._filling = self._holding = 0
-        # An operation that has several ages, under different conditions, flies as a copy for each.
-        self._originals: dict[Issue, Issue] = {}
-        for issue, age in sorted(state.flights, key=itemgetter(1), reverse=True):
-            queue = self._queue(issue.queue)
-            if issue in queue.flying:
-                self._originals[twin := copy(issue)] = issue
-                issue = twin
-            self._add(queue, issue, -age)
+        for queue in queues.values():
+            self._filling |= queue.filling
+            self._holding |= queue.holding
         for shadow, age in state.shadows:
             self._queue(shadow.issue.queue).shadows[shadow] = -age
             self._filling |= shadow.issue.fills
@@ -64,12 +52,23 @@ class Scoreboard:
 
     def run(self, instructions: Iterable[Instruction]) -> None:
         for instruction in instructions:
-            if not instruction.is_plain:
+            if instruction.is_plain:
+                if instruction.touches & self._filling or instruction.writes & self._holding:
+                    self._touch(instruction)
+            elif instruction.fields:
+                for field in instruction.fields:
+                    self._wait(field)
+            else:
                 self._act(instruction)
-            elif instruction.touches & self._filling or instruction.writes & self._holding:
-                self._touch(instruction)
 
     def leave(self, last: Instruction | None, way: Exit) -> None:
+        if way > _END:
+            self._leave_the_graph(last, way)
+        # Following very many waits at once would cost the square of their number.
+        elif sum([len(queue.shadows) for queue in self._queues.values()]) > 2 * CROWD:
+            self._keep_all()
+
+    def _leave_the_graph(self, last: Instruction | None, way: Exit) -> None:
         if way == Exit.RETURN and last:
             causes = [
                 (issue, age)
@@ -77,9 +76,7 @@ class Scoreboard:
                 if issue.fills | issue.holds and issue.queue.counter < Counter.X
             ]
             self._record_conflict(last, causes)
-        # Following very many waits at once would cost the square of their number.
-        if way > Exit.END or sum(len(queue.shadows) for queue in self._queues.values()) > 2 * CROWD:
-            self._keep_all()
+        self._keep_all()
         if way == Exit.CALL:
             self._forget(frozenset(Counter) - LEFT_BY_CALLS)
         elif way == Exit.UNKNOWN:
@@ -94,7 +91,7 @@ class Scoreboard:
                     ages.setdefault(issue, queue.clock - birth)
         return list(ages.items())
 
-    def finish(self) -> BlockRun:
+    def finish(self) -> Recording:
         flights = frozenset(self._with_originals(self._flights()))
         shadows = [
             (shadow, queue.clock - birth)
@@ -107,12 +104,14 @@ class Scoreboard:
         self.record.issued = {queue: state.clock for queue, state in self._queues.items()}
         return self.record
 
-    def _flights(self) -> Iterator[Flight]:
-        for queue in self._queues.values():
-            for issue, birth in queue.flying.items():
-                yield issue, queue.clock - birth
+    def _flights(self) -> list[Flight]:
+        return [
+            (issue, queue.clock - birth)
+            for queue in self._queues.values()
+            for issue, birth in queue.flying.items()
+        ]
 
-    def _with_originals(self, flights: Iterable[Flight]) -> Iterable[Flight]:
+    def _with_originals(self, flights: list[Flight]) -> list[Flight]:
         originals = self._originals
         return [(originals.get(i, i), age) for i, age in flights] if originals else flights
 
@@ -124,10 +123,6 @@ class Scoreboard:
         return state
 
     def _act(self, instruction: Instruction) -> None:
-        if instruction.fields:
-            for field in instruction.fields:
-                self._wait(field)
-            return
         if instruction.implied:
             for counter, count in instruction.implied.items():
                 for queue in self._queues_on.get(counter, ()):
@@ -138,7 +133,7 @@ class Scoreboard:
                 self._stall(drained, 0)
         if instruction.touches & self._filling or instruction.writes & self._holding:
             self._touch(instruction)
-        if instruction.access == Access.TO_LDS:
+        if instruction.access is _TO_LDS:
             self._keep_lds_accesses()
         if instruction.synchronises:
             self._keep_all()
@@ -167,33 +162,26 @@ class Scoreboard:
         if issue.stand_in:
             queue = self._queue(issue.stand_in.queue)
             self.record.renewed.add(issue.stand_in)
-            queue.flying.pop(issue.stand_in, None)
-            self._add(queue, issue.stand_in, queue.clock)
+            if issue.stand_in in queue.flying:
+                queue.remove(issue.stand_in)
+            queue.add(issue.stand_in, queue.clock)
+            self._filling |= queue.filling
+            self._holding |= queue.holding
 
     def _issue(self, issue: Issue) -> None:
-        queue = self._queue(issue.queue)
+        queue = self._queues.get(issue.queue) or self._queue(issue.queue)
         if issue in queue.flying:
-            self._remove(queue, issue)
-        if not queue.is_ordered:
+            queue.remove(issue)
+        if queue.is_ordered:
+            queue.clock += 1
+        else:
             self.record.renewed.add(issue)
-        queue.clock += queue.is_ordered
-        self._add(queue, issue, queue.clock)
-        if queue.clock - next(iter(queue.flying.values())) >= queue.queue.capacity:
-            self._take(queue, queue.clock - queue.queue.capacity)
-
-    def _add(self, queue: QueueState, issue: Issue, birth: int) -> None:
-        queue.flying[issue] = birth
-        if issue.orders:
-            queue.ordering += 1
-            queue.ordering_lds += issue.instruction.writes_lds and queue.is_ordered
+        queue.add(issue, queue.clock)
         self._filling |= issue.fills
         self._holding |= issue.guards
-
-    def _remove(self, queue: QueueState, issue: Issue) -> None:
-        del queue.flying[issue]
-        if issue.orders:
-            queue.ordering -= 1
-            queue.ordering_lds -= issue.instruction.writes_lds and queue.is_ordered
+        limit = queue.clock - issue.queue.capacity
+        if next(iter(queue.flying.values())) <= limit:
+            self._take(queue, limit)
 
     def _take(self, queue: QueueState, limit: int) -> list[tuple[Issue, int]]:
         """Removes the operations that were born up to this clock, and gives their births."""
@@ -203,11 +191,11 @@ class Scoreboard:
                 break
             finished.append(entry)
         for issue, _ in finished:
-            self._remove(queue, issue)
+            queue.remove(issue)
             for hold in issue.releases:
                 if (other := self._queues.get(hold.queue)) and hold in other.flying:
-                    self._remove(other, hold)
-        return list(self._with_originals(finished)) if self._originals else finished
+                    other.remove(hold)
+        return self._with_originals(finished) if self._originals else finished
 
     def _stall(self, queue: QueueState, count: int) -> None:
         """The hardware waits by itself, so no wait instruction is needed for these."""
@@ -219,6 +207,8 @@ class Scoreboard:
     def _wait(self, field: Field) -> None:
         record, counter, count = self.record, field.counter, field.count
         for queue in self._queues_on.get(counter, ()):
+            if not (queue.flying or queue.shadows):
+                continue
             if queue.ordering > queue.ordering_lds:
                 record.beside_memory.add(field)
             if queue.is_ordered or count == 0:
@@ -231,23 +221,34 @@ class Scoreboard:
                     record.ordering.add(field.instruction)  # Its author may count on an order.
 
     def _retire(self, queue: QueueState, field: Field) -> None:
-        record, limit = self.record, queue.clock - field.count
+        clock, limit = queue.clock, queue.clock - field.count
         finished = self._take(queue, limit)
-        # This trip's run of an operation asks more of the wait than any earlier trip's does.
-        latest = dict(finished)
+        if queue.shadows and min(queue.shadows.values()) <= limit:
+            finished += self._retire_shadows(queue, field, dict(finished))
+        if not finished:
+            return
+        retired = self.record.retired.setdefault(field, [])
+        for issue, birth in finished:
+            retired.append((issue, clock - birth))
+            if issue.orders:
+                self.record.ordering.add(field.instruction)
+            if issue.fills or issue.guards:
+                queue.shadows[Shadow(issue, field, clock - birth)] = birth
+
+    def _retire_shadows(
+        self, queue: QueueState, field: Field, latest: dict[Issue, int]
+    ) -> list[tuple[Issue, int]]:
+        """Gives those that fall to this wait. `latest` are the births of what it has retired."""
+        own, limit = [], queue.clock - field.count
         for shadow in [shadow for shadow, birth in queue.shadows.items() if birth <= limit]:
             birth = queue.shadows.pop(shadow)
             if shadow.field is None or shadow.field is field:
+                # This trip's run of an operation asks more of the wait than an earlier trip's.
                 if birth > latest.get(shadow.issue, birth - 1):
-                    finished.append((shadow.issue, birth))
+                    own.append((shadow.issue, birth))
             elif not self._is_settled(shadow):
-                record.backups.add((shadow.field, field))
-        for issue, birth in finished:
-            record.retired.setdefault(field, []).append((issue, queue.clock - birth))
-            if issue.orders:
-                record.ordering.add(field.instruction)
-            if issue.fills or issue.guards:
-                queue.shadows[Shadow(issue, field, queue.clock - birth)] = birth
+                self.record.backups.add((shadow.field, field))
+        return own
 
     def _assume(self, causes: list[Flight]) -> None:
         """Goes on as if a missing wait were there, so that one mistake is one conflict."""
@@ -273,13 +274,18 @@ class Scoreboard:
     def _touch(self, instruction: Instruction) -> None:
         touches, writes = instruction.touches, instruction.writes
         filling = holding = 0
-        causes = []
+        causes: list[Flight] = []
         for queue in self._queues.values():
-            for issue, birth in queue.flying.items():
-                filling |= issue.fills
-                holding |= issue.guards
-                if (touches & issue.fills or writes & issue.holds) and issue.conflict(instruction):
-                    causes.append((issue, queue.clock - birth))
+            if touches & queue.filling or writes & queue.holding:
+                queue.narrow()
+                causes += [
+                    (issue, queue.clock - birth)
+                    for issue, birth in queue.flying.items()
+                    if (touches & issue.fills or writes & issue.holds)
+                    and issue.conflict(instruction)
+                ]
+            filling |= queue.filling
+            holding |= queue.holding
             for shadow, birth in list(queue.shadows.items()) if queue.shadows else ():
                 issue = shadow.issue
                 if shadow.field and (writes & issue.guards or issue.conflict(instruction)):
@@ -329,7 +335,21 @@ class Scoreboard:
 
 
 def run_block(code: Code, state: CounterState, way: Exit) -> BlockRun:
-    return run_on(Scoreboard(state), code, state, way)
+    if code.acting or way > _END or not _passes_through(code, state):
+        return run_on(Scoreboard(state), code, state, way)
+    return BlockRun(state)
+
+
+def _passes_through(code: Code, state: CounterState) -> bool:
+    """Whether plain code leaves all that is in flight alone."""
+    touches, writes = code.touches, code.writes
+    for issue, _ in state.flights:
+        if touches & issue.fills or writes & issue.guards:
+            return False
+    for (issue, _, _), _ in state.shadows:
+        if touches & issue.fills or writes & issue.guards:
+            return False
+    return not state.is_crowded and len(state.shadows) <= 2 * CROWD
 
 
 def run_on(board: Scoreboard, code: Code, state: CounterState, way: Exit) -> BlockRun:
@@ -337,12 +357,14 @@ def run_on(board: Scoreboard, code: Code, state: CounterState, way: Exit) -> Blo
     board.leave(code.instructions[-1] if code.instructions else None, way)
     record = board.finish()
     needs = record.needs
-    earlier = {shadow.field for shadow, _ in state.shadows}
-    record.earlier_needs = {field: needs[field] for field in earlier if field and field in needs}
-    record.loose = [
-        wait
-        for wait in code.acting
-        if wait.wait is not None
-        and not (wait.fields and all(needs.get(field) == field.count for field in wait.fields))
-    ]
+    for (_, field, _), _ in state.shadows if needs else ():
+        if field and field in needs:
+            record.earlier_needs[field] = needs[field]
+    for wait in code.acting:
+        for field in wait.fields:
+            if needs.get(field) != field.count:
+                record.loose.append(wait)
+                break
+        if not wait.fields and wait.wait is not None:
+            record.loose.append(wait)
     return record
