@@ -71,7 +71,7 @@ class Renumbering:
     def by_slack(self) -> Iterator[tuple[list[Instruction], Change]]:
         """Each wait is loosened as far as the others allow. One that nothing needs gets a count
         at which it never stalls."""
-        slacks = {slack.place.instruction: slack for slack in self._finder.all()}
+        slacks = {slack.wait: slack for slack in self._finder.all()}
         for expansions in self._lines.values():
             waits = [places[0].instruction for places in expansions]
             if not all(wait in slacks for wait in waits) or self._is_fixed(expansions):

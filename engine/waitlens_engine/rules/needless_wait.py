@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from typing import TypeAlias
 
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.slack import Slack, SlackFinder
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding, Fix, Related
-from waitlens_engine.base.source import Span
 from waitlens_engine.fixes import wait_edits
 from waitlens_engine.fixes.loosening import Limits
 from waitlens_engine.isa import registers, waits
 from waitlens_engine.rules.wording import with_body
 
 _MOST_FREED = 4
+_Line: TypeAlias = tuple[str, int]
 
 
 def needless_waits(model: ProgramModel, root: str) -> Iterator[tuple[Finding, list[Instruction]]]:
@@ -24,41 +25,64 @@ def needless_waits(model: ProgramModel, root: str) -> Iterator[tuple[Finding, li
     if not loose:
         return
     # Of a doubled wait, the idle one is the needless one.
-    idle = {slack.place.instruction for slack in loose if slack.is_idle}
+    idle = {slack.wait for slack in loose if slack.is_idle}
     doubled = {first for first, second in finder.backups() if second in idle}
-    by_text: dict[Span, list[Slack]] = {}
+    by_line: dict[_Line, list[Slack]] = {}
     for slack in loose:
-        if slack.place.instruction not in doubled:
-            span = wait_edits.written_span(model, slack.place.instruction)
-            by_text.setdefault(span, []).append(slack)
+        if slack.wait not in doubled:
+            by_line.setdefault(_line_of(model, slack.wait), []).append(slack)
     limits = Limits(model)
-    for span, group in by_text.items():
+    for line, group in by_line.items():
         model.checkpoint()
-        if _holds_for_every_expansion(model, span, group, root) and not any(
-            limits.keeps_apart(slack.place.instruction, is_deletion=not slack.weakest)
-            for slack in group
+        if _holds_for_every_expansion(model, line, group, root) and not any(
+            limits.keeps_apart(slack.wait, is_deletion=not slack.weakest) for slack in group
         ):
-            yield _finding(model, group, limits), [slack.place.instruction for slack in group]
+            yield _kept_finding(model, line, group, limits), [slack.wait for slack in group]
+
+
+def _line_of(model: ProgramModel, instruction: Instruction) -> _Line:
+    """Where its text stands: in a macro's body, if it comes from one."""
+    statement = instruction.statement
+    return model.program.place(instruction.passage.origin, statement.line, statement.frames)
 
 
 def _holds_for_every_expansion(
-    model: ProgramModel, span: Span, group: list[Slack], root: str
+    model: ProgramModel, line: _Line, group: list[Slack], root: str
 ) -> bool:
-    first = group[0].place.instruction
+    first, (path, number) = group[0].wait, line
     if not first.statement.frames:
         return True
-    if span.path != root:
+    if path != root:
         return False  # other files may include it where it is needed
     is_alike = all(
-        (slack.weakest, slack.place.instruction.wait) == (group[0].weakest, first.wait)
-        for slack in group
+        (slack.weakest, slack.wait.wait) == (group[0].weakest, first.wait) for slack in group
     )
-    return is_alike and len(group) == len(model.program.statements_at(*span[:2], span.line + 1))
+    return is_alike and len(group) == len(model.program.statements_at(path, number, number + 1))
 
 
-def _finding(model: ProgramModel, group: list[Slack], limits: Limits) -> Finding:
+def _kept_finding(model: ProgramModel, line: _Line, group: list[Slack], limits: Limits) -> Finding:
+    """A large kernel has hundreds of these hints, and most keys change and move none of them."""
+    slack = group[0]
+    obstacles = (limits.obstacle(other.place, is_deletion=not slack.weakest) for other in group)
+    obstacle = next(filter(None, obstacles), "")
+    named = [slack.wait, *(issue.instruction for issue, _ in slack.freed)]
+    if len(group) > 1 or any(each.statement.frames for each in named):
+        return _finding(model, group, obstacle)
+    facts = slack.wait, tuple(slack.weakest.items()), slack.is_idle, tuple(slack.freed), obstacle
+    places = slack.place.function.flow.name, line, *[_line_of(model, each) for each in named[1:]]
+    kept = model.remembered(_new_shelf)(facts, places)
+    if not kept:
+        kept.append(_finding(model, group, obstacle))
+    return kept[0]
+
+
+def _new_shelf(facts: Hashable, places: Hashable) -> list[Finding]:
+    return []
+
+
+def _finding(model: ProgramModel, group: list[Slack], obstacle: str) -> Finding:
     slack, target = group[0], model.target
-    wait = slack.place.instruction
+    wait = slack.wait
     is_idle = all(other.is_idle for other in group)
     freed = sorted({issue.instruction for issue, _ in slack.freed}, key=model.position)
     if is_idle:
@@ -72,9 +96,8 @@ def _finding(model: ProgramModel, group: list[Slack], limits: Limits) -> Finding
     if any(age + 1 == issue.queue.capacity for issue, age in slack.freed):
         message += " Older operations are over already, since a full counter stalls issue."
     fix = None
-    obstacles = (limits.obstacle(other.place, is_deletion=not slack.weakest) for other in group)
-    if reason := next(filter(None, obstacles), ""):
-        message += f" There is no automatic fix: {reason}."
+    if obstacle:
+        message += f" There is no automatic fix: {obstacle}."
     elif wait_edits.is_rewritable(model, wait):
         counts = waits.describe(slack.weakest, target)
         title = f"Loosen the wait to {counts}" if counts else "Delete the wait"

@@ -139,7 +139,7 @@ class Fixer:
         model, lines = self._rounds.reports[0].model, self._rounds.lines
         finder, placer, changes = SlackFinder(model), Placer(model, self._rounds.path), []
         for slack in finder.all(even_protected=True):
-            wait = slack.place.instruction
+            wait = slack.wait
             span = model.span(wait)
             if span.path == self._rounds.path and not wait.statement.frames:
                 asked = lines[span.line].author_asked

@@ -17,6 +17,8 @@ from waitlens_engine.isa.targets import Target
 
 Extreme: TypeAlias = Callable[[int, int], int]
 """`min` for the fewest on any path, `max` for the most."""
+_NEARBY = 3
+"""How far back and how wide a search goes, before the whole function is solved instead."""
 
 
 class Occupancy:
@@ -31,14 +33,38 @@ class Occupancy:
         self, node: Node, offset: int, counter: Counter, extreme: Extreme, is_exact: bool
     ) -> int:
         """With `is_exact`, paths that contradict themselves do not count. That takes longer."""
+        added, limit = self._effect(node.code, counter, offset)
+        if added >= limit:
+            return limit
+        count = self._solved(counter, extreme, True)[node.index] if is_exact else None
+        if count is None:
+            count = self._from_nearby(node, counter, extreme, _NEARBY)
+        if count is None:
+            count = self._solved(counter, extreme, False)[node.index] or 0
+        return min(count + added, limit)
+
+    def _solved(self, counter: Counter, extreme: Extreme, is_exact: bool) -> list[int | None]:
         key = counter, extreme, is_exact
         if key not in self._at_start:
             solve = self._over_possible_paths if is_exact else self._over_every_path
             self._at_start[key] = solve(counter, extreme)
-        if (count := self._at_start[key][node.index]) is None:
-            return self.before(node, offset, counter, extreme, is_exact=False)
-        added, limit = self._effect(node.code, counter, offset)
-        return min(count + added, limit)
+        return self._at_start[key]
+
+    def _from_nearby(
+        self, node: Node, counter: Counter, extreme: Extreme, depth: int
+    ) -> int | None:
+        """The count at the node's start, if the waits of the last few blocks decide it."""
+        flow, found = self._function.flow, None if node.index else 0
+        if not depth or len(sources := flow.shape.incoming[node.index]) > _NEARBY:
+            return None
+        for source in map(flow.nodes.__getitem__, sources):
+            added, limit = self._effect(source.code, counter, len(source.code.instructions))
+            start = 0 if added >= limit else self._from_nearby(source, counter, extreme, depth - 1)
+            if start is None:
+                return None
+            count = self._after(source, counter, start)
+            found = count if found is None else extreme(found, count)
+        return found
 
     def _effect(self, code: Code, counter: Counter, stop: int) -> tuple[int, int]:
         """Up to this instruction, the block takes a count `n` to `min(n + added, limit)`."""
@@ -46,9 +72,11 @@ class Occupancy:
         if effect is None:
             # Going backward, nothing earlier matters once the limit is sure to be reached.
             added, limit = 0, self._largest[counter]
-            for index in range(stop - 1, -1, -1):
-                instruction = code.instructions[index]
-                if instruction.issues:
+            is_whole = stop == len(code.instructions)
+            for instruction in reversed(code.acting if is_whole else code.instructions[:stop]):
+                if len(issues := instruction.issues) == 1:
+                    added += issues[0].queue.counter is counter
+                elif issues:
                     added += instruction.raises(counter)
                 if (wait := instruction.wait or instruction.implied) and counter in wait:
                     limit = min(limit, wait[counter] + added)

@@ -20,6 +20,7 @@ from waitlens_engine.isa.counters import Counter, Wait, strictest
 
 
 class Slack(NamedTuple):
+    wait: Instruction
     place: Place
     weakest: Wait
     """The weakest wait that still covers every use of a register."""
@@ -61,13 +62,16 @@ class SlackFinder:
     def _slack(self, wait: Instruction, even_protected: bool) -> Slack | None:
         if wait.opcode.name in waits.ALU_WAITS or wait.reads:
             return None
-        places = self._model.places(wait.passage, wait.statement)
-        # A jump that was not followed may land anywhere, with anything in flight.
-        if any(place.instruction is not wait or place.function.flow.lost for place in places):
-            return None
-        places = [place for place in places if place.run]
-        runs = [place.function.runs[place.node] for place in places]
-        needs = [self._later_needs, *(run.needs for run in runs)]
+        places, runs = [], []
+        for place in self._model.places(wait.passage, wait.statement):
+            function, node, offset = place
+            # A jump that was not followed may land anywhere, with anything in flight.
+            if node.code.instructions[offset] is not wait or function.flow.lost:
+                return None
+            if run := function.runs.get(node):
+                places.append(place)
+                runs.append(run)
+        needs = [self._later_needs, *[run.needs for run in runs]]
         weakest = {
             field.counter: min(counts)
             for field in wait.fields
@@ -88,10 +92,10 @@ class SlackFinder:
             for issue, age in run.retired.get(field, ())
             if age < weakest.get(field.counter, age + 1)
         }
-        if guards_a_store(self._model, places, freed):
+        if freed and guards_a_store(self._model, places, freed):
             return None
         is_idle = not any(self._may_stall(field, places, runs) for field in wait.fields)
-        return Slack(places[0], weakest, is_idle, list(freed.items()))
+        return Slack(wait, places[0], weakest, is_idle, list(freed.items()))
 
     def _may_stall(self, field: Field, places: list[Place], runs: list[BlockRun]) -> bool:
         if any(field in run.retired for run in runs):
