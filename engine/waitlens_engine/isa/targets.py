@@ -44,6 +44,10 @@ class Target:
         name = _EARLY_STEPPINGS.get(self.name)
         return _target(name, _PROCESSORS[name][0], self.features) if name else self
 
+    @property
+    def is_cdna2_or_later(self) -> bool:
+        return self.name == "gfx90a" or (9, 4) <= self.version[:2] < (10, 0)
+
     def has(self, feature: str) -> bool:
         return feature in self.features
 

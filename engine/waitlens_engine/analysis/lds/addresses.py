@@ -36,10 +36,12 @@ class LaneReach(NamedTuple):
 
 
 def offsets_of(access: Decoded) -> tuple[int, ...]:
+    if offset := access.modifiers.get("offset"):
+        return (offset.value or 0,)
     if "offset0" in access.modifiers or "offset1" in access.modifiers:
         unit = lane_layout(access.opcode).pair_unit
         return access.number("offset0") * unit, access.number("offset1") * unit
-    return (access.number("offset"),)
+    return (0,)
 
 
 def reach_of(values: BlockValues, offset: int, event: LdsEvent) -> LaneReach:

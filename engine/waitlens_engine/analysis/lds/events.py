@@ -15,10 +15,9 @@ from waitlens_engine.isa import registers
 from waitlens_engine.isa.counters import Counter, Event
 from waitlens_engine.isa.opcodes import COPIES, Access, Unit
 
-_WORKGROUP_BARRIER = -1
+WORKGROUP_BARRIER = -1
 _SIGNALS = ("s_barrier_signal", "s_barrier_signal_isfirst")
 _DIRECT_OPERANDS = ("lds_direct", "src_lds_direct")
-_APERTURES = ("shared_base", "src_shared_base")
 _CARRYING = (Counter.LOAD, Counter.DS, Counter.EXP, Counter.ASYNC, Counter.TENSOR)
 """The counters on which an access to LDS can stand."""
 
@@ -77,40 +76,15 @@ _CALL_EVENTS = (*(LdsEvent(Act.WAIT, None, c) for c in _CARRYING), LdsEvent(Act.
 """Code that is out of view may wait for anything."""
 
 
-def writes_lds(code: Code) -> bool:
-    return any(instruction.writes_lds for instruction in code.acting)
-
-
-def count_accesses(code: Code) -> int:
-    return sum(each.reads_lds or each.writes_lds or each.is_generic for each in code.acting)
-
-
-def writes_by_flat(code: Code) -> bool:
-    return any(each.is_generic and each.access != Access.LOAD for each in code.acting)
-
-
-def names_the_aperture(code: Code) -> bool:
-    """A FLAT address in LDS is made from it."""
-    return any(_names(instruction, _APERTURES) for instruction in code.instructions)
-
-
-def orders_otherwise(code: Code) -> bool:
-    """Whether it may tell other waves of its progress by more than the workgroup's barrier."""
-    return any(
-        each.hides_code
-        or each.barrier_id not in (None, _WORKGROUP_BARRIER)
-        or (each.synchronises and each.issues and not each.writes_lds)
-        for each in code.acting
-    )
-
-
 class EventReader:
     """Of issues and waits, it gives only those that bear on the queues of a function's accesses."""
 
     def __init__(self, accesses: frozenset[LdsEvent]) -> None:
-        self._queues = frozenset([event.queue for event in accesses if event.queue])
-        self.has_one_queue = len(self._queues) == 1 and not any(e.is_copy for e in accesses)
+        self.queues = tuple({event.queue for event in accesses if event.queue})
+        self.has_one_queue = len(self.queues) == 1 and not any(e.is_copy for e in accesses)
         """Then all the accesses of one wave keep their order."""
+        self.operand_mask = registers.M0 if LdsEvent(Act.READ) in accesses else 0
+        """A plain instruction has no events, unless it reads one of these registers."""
         self._known: dict[Hashable, tuple[LdsEvent, ...]] = {}
 
     def events_of(self, instruction: Instruction) -> tuple[LdsEvent, ...]:
@@ -126,31 +100,26 @@ class EventReader:
                 issues[-1].queue,
                 instruction.is_generic,
             )
+        elif instruction.opcode.name == "s_barrier" and not (
+            instruction.implied or instruction.flaw
+        ):
+            form = instruction.opcode.name
         else:
-            return tuple(_events_of(instruction, self._queues))
-        if form not in self._known:
-            self._known[form] = tuple(_events_of(instruction, self._queues))
-        return self._known[form]
+            return tuple(_events_of(instruction, self.queues))
+        events = self._known.get(form)
+        if events is None:
+            events = self._known[form] = tuple(_events_of(instruction, self.queues))
+        return events
 
 
 reader_for = lru_cache(maxsize=32)(EventReader)
-
-
-def kinds_in(code: Code) -> frozenset[LdsEvent]:
-    """Its different accesses, and the halves of its barriers."""
-    reader = reader_for(frozenset())
-    direct = code.instructions if code.touches & registers.M0 else ()
-    marking = [each for each in code.acting if each.wait is None]
-    marking += [each for each in direct if each.is_plain and each.reads & registers.M0]
-    found = set(map(reader.events_of, marking))
-    return frozenset([event for events in found for event in events if event.act in MARKING])
 
 
 def events_in(code: Code, reader: EventReader, ends_in_call: bool) -> BlockEvents:
     pairs = [
         (event, offset)
         for offset, instruction in enumerate(code.instructions)
-        if not instruction.is_plain or instruction.reads & registers.M0
+        if not instruction.is_plain or instruction.reads & reader.operand_mask
         for event in reader.events_of(instruction)
     ]
     if ends_in_call:
@@ -158,11 +127,7 @@ def events_in(code: Code, reader: EventReader, ends_in_call: bool) -> BlockEvent
     return BlockEvents(tuple([event for event, _ in pairs]), tuple([at for _, at in pairs]))
 
 
-def _names(instruction: Instruction, keywords: tuple[str, ...]) -> bool:
-    return any(operand.name in keywords for operand in instruction.decoded.operands)
-
-
-def _events_of(instruction: Instruction, queues: frozenset[Queue]) -> Iterator[LdsEvent]:
+def _events_of(instruction: Instruction, queues: tuple[Queue, ...]) -> Iterator[LdsEvent]:
     counters = {queue.counter for queue in queues}
     for wait in filter(None, (instruction.wait, instruction.implied)):
         yield from (LdsEvent(Act.WAIT, None, c, n) for c, n in wait.items() if c in counters)
@@ -181,7 +146,7 @@ def _events_of(instruction: Instruction, queues: frozenset[Queue]) -> Iterator[L
 def _barrier_events(instruction: Instruction) -> Iterator[LdsEvent]:
     name, operands = instruction.opcode.operation, instruction.decoded.operands
     barrier = operands[0].value if operands else None
-    is_workgroups = barrier is not None and (barrier - _WORKGROUP_BARRIER) & 0xFFFF == 0
+    is_workgroups = barrier is not None and (barrier - WORKGROUP_BARRIER) & 0xFFFF == 0
     if name == "s_barrier":
         yield from (LdsEvent(Act.SIGNAL), LdsEvent(Act.ARRIVAL))
     elif is_workgroups and name in _SIGNALS:
@@ -207,7 +172,8 @@ def _access_of(instruction: Instruction) -> LdsEvent | None:
     issues, opcode = instruction.issues, instruction.opcode
     if not issues:
         # Before gfx11, an ALU instruction can take an operand from LDS.
-        return LdsEvent(Act.READ) if _names(instruction, _DIRECT_OPERANDS) else None
+        is_direct = any(each.name in _DIRECT_OPERANDS for each in instruction.decoded.operands)
+        return LdsEvent(Act.READ) if is_direct else None
     if opcode.operation == "lds_direct_load":
         return LdsEvent(Act.READ, issues[0].queue)
     act = _ACTS.get(instruction.access)

@@ -47,9 +47,10 @@ class FunctionLds(Outline):
 
     def __init__(self, model: ProgramModel, flow: Flow) -> None:
         is_entry = flow.starts_empty or flow.name in model.program.functions
-        super().__init__(flow, is_entry, model.remembered)
+        super().__init__(flow, is_entry, model.target)
+        self._remembered = model.remembered
         self._kernel = model.program.kernels.get(flow.name, Kernel())
-        self._target, self._checkpoint = model.target, model.checkpoint
+        self._checkpoint = model.checkpoint
         self.has_failed = False
         """A crash is reported once, though several rules ask for the study."""
 
@@ -70,20 +71,20 @@ class FunctionLds(Outline):
         from waitlens_engine.analysis.lds.workgroup import workgroup_of
 
         wave_size, is_kernel = self.flow.nodes[0].code.mode.wave_size, self.flow.starts_empty
-        return workgroup_of(self._kernel, self._target, wave_size, is_kernel, self.has_barrier)
+        return workgroup_of(self._kernel, self.target, wave_size, is_kernel, self.has_barrier)
 
     @cached_property
     def verdict(self) -> Studied:
         """Its study holds only the accesses that might race."""
         shelf = self._shelf()
-        studied = shelf["verdict"] = self._examination.for_verdict(shelf.get("verdict"))
+        studied = shelf["verdict"] = self._examination().for_verdict(shelf.get("verdict"))
         return studied
 
     @cached_property
     def may_be_all_placed(self) -> bool:
         """In a large function, a study is not made on the chance that it knows more addresses."""
         screened = self.verdict.screened
-        is_cheap = sum(map(self.access_count, range(len(self.flow.nodes)))) <= _FEW_ACCESSES
+        is_cheap = self.access_total <= _FEW_ACCESSES
         return is_cheap or screened is None or screened[1].knows_all
 
     @cached_property
@@ -94,15 +95,15 @@ class FunctionLds(Outline):
         shelf = self._shelf()
         is_whole = self.may_race and self.verdict.is_whole
         studied = shelf["whole"] = (
-            self.verdict if is_whole else self._examination.in_full(shelf.get("whole"))
+            self.verdict if is_whole else self._examination().in_full(shelf.get("whole"))
         )
         return studied.study if studied.study and studied.study.is_complete else None
 
     def _shelf(self) -> dict[str, Studied]:
-        return self.remembered(_new_shelf)(self.flow.identity)
+        return self._remembered(_new_shelf)(self.flow.identity)
 
-    @cached_property
     def _examination(self) -> Examination:
+        """It is not kept, since it refers to this, and only the collector could free the two."""
         from waitlens_engine.analysis.lds.versions import Examination
 
         return Examination(self, self.workgroup, self._checkpoint)

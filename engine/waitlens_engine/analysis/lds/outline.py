@@ -3,35 +3,70 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from itertools import compress, count
+from operator import attrgetter
+from typing import Any, TypeVar, TypeVarTuple
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
-from waitlens_engine.analysis.lds import events
-from waitlens_engine.analysis.lds.events import Act, BlockEvents, EventReader, LdsEvent, Site
-from waitlens_engine.base.memo import Memos
+from waitlens_engine.analysis.lds.events import (
+    Act,
+    BlockEvents,
+    EventReader,
+    LdsEvent,
+    Site,
+    events_in,
+    reader_for,
+)
+from waitlens_engine.analysis.lds.traffic import (
+    Traffic,
+    names_the_aperture,
+    traffic_in,
+    traffic_with_operands,
+)
 from waitlens_engine.isa.counters import Counter
+from waitlens_engine.isa.targets import Target
 
 MOST_ACCESSES = 2500
 """No more than this are studied one by one."""
 _BARRIERS = (Act.SIGNAL, Act.UNSEEN)
 
+_Arguments = TypeVarTuple("_Arguments")
+_Answer = TypeVar("_Answer")
+
 
 class Outline:
-    def __init__(self, flow: Flow, is_entry: bool, remembered: Memos) -> None:
+    def __init__(self, flow: Flow, is_entry: bool, target: Target) -> None:
         self.flow = flow
         self.is_entry = is_entry
         """False for code that nothing is known to lead to."""
-        self.remembered = remembered
-        self._events_in = remembered(events.events_in)
+        self.target = target
+        self.codes = flow.codes.rows
+        # llvm-mc refuses the operand `lds_direct` on later processors.
+        has_operand = target.generation < 11 and not target.is_cdna2_or_later
+        self.traffic = flow.column(traffic_with_operands if has_operand else traffic_in)
+        self._different: set[Traffic] = set(self.traffic)
+        self._answers: Sequence[dict[Hashable, Any]] = flow.column(_no_answers)
+
+    def ask(
+        self, index: int, question: Callable[[Code, *_Arguments], _Answer], *arguments: *_Arguments
+    ) -> _Answer:
+        """A pure function's answer for a node, which is kept until an edit replaces its code."""
+        answers, key = self._answers[index], (question, arguments)
+        if key not in answers:
+            answers[key] = question(self.codes[index], *arguments)
+        answer: _Answer = answers[key]
+        return answer
 
     @cached_property
     def writes_lds(self) -> bool:
         """A FLAT store alone is no sign of that, or all unoptimised code would be in doubt."""
-        return self._anywhere(events.writes_lds) or (
-            self._anywhere(events.writes_by_flat) and self._anywhere(events.names_the_aperture)
+        return any(each.writes_lds for each in self._different) or (
+            any(each.writes_by_flat for each in self._different)
+            and any(self.flow.column(names_the_aperture))
         )
 
     @cached_property
@@ -48,34 +83,39 @@ class Outline:
         return any(event.is_copy for event in self.accesses)
 
     @cached_property
+    def access_total(self) -> int:
+        return sum(map(attrgetter("accesses"), self.traffic))
+
+    @property
     def is_small(self) -> bool:
         """Whether one study can place all its accesses."""
-        return sum(map(self.access_count, range(len(self.flow.nodes)))) <= MOST_ACCESSES
+        return self.access_total <= MOST_ACCESSES
 
-    @cached_property
+    @property
     def hides_code(self) -> bool:
-        return any(node.code.writes < 0 for node in self.flow.nodes)
+        return any(each.hides_code for each in self._different)
 
     @cached_property
     def reader(self) -> EventReader:
-        return events.reader_for(self.accesses)
+        return reader_for(self.accesses)
 
     @cached_property
     def orders_only_by_barriers(self) -> bool:
         """Otherwise a wait may also serve a flag in memory, a caller or a callee."""
-        is_whole = all(node.exit in (Exit.NOTHING, Exit.END) for node in self.flow.nodes)
-        return is_whole and not self._anywhere(events.orders_otherwise)
+        if any(each.orders_otherwise for each in self._different):
+            return False
+        return set(map(attrgetter("exit"), self.flow.nodes)) <= {Exit.NOTHING, Exit.END}
 
-    def acts(self, index: int) -> set[Act]:
-        """Those of a node's accesses and barriers."""
-        return {event.act for event in self._kinds[index]}
+    def nodes_with(self, *acts: Act) -> list[int]:
+        """Those with an access or a barrier of one of these kinds."""
+        wanted = {each for each in self._different if any(e.act in acts for e in each.kinds)}
+        return list(compress(count(), map(wanted.__contains__, self.traffic)))
 
     def events(self, index: int) -> BlockEvents:
-        node = self.flow.nodes[index]
-        return self._events_in(node.code, self.reader, node.exit == Exit.CALL)
+        return self.ask(index, events_in, self.reader, self.flow.nodes[index].exit is Exit.CALL)
 
     def access_count(self, index: int) -> int:
-        return self.remembered(events.count_accesses)(self.flow.nodes[index].code)
+        return self.traffic[index].accesses
 
     def event(self, site: Site) -> LdsEvent:
         return self.events(site[0]).events[site[1]]
@@ -106,14 +146,9 @@ class Outline:
         return False
 
     @cached_property
-    def _kinds(self) -> list[frozenset[LdsEvent]]:
-        kinds_in = self.remembered(events.kinds_in)
-        return [kinds_in(node.code) for node in self.flow.nodes]
-
-    @cached_property
     def _all_kinds(self) -> frozenset[LdsEvent]:
-        return frozenset().union(*set(self._kinds))
+        return frozenset().union(*[each.kinds for each in self._different])
 
-    def _anywhere(self, holds: Callable[[Code], bool]) -> bool:
-        remembered = self.remembered(holds)
-        return any(remembered(node.code) for node in self.flow.nodes)
+
+def _no_answers(code: Code) -> dict[Hashable, Any]:
+    return {}

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import TypeAlias
+from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.lds.addresses import reach_of
-from waitlens_engine.analysis.lds.events import LdsEvent
+from waitlens_engine.analysis.lds.sketches import Sample
 from waitlens_engine.analysis.values.lanes_tables import Tables
 from waitlens_engine.analysis.values.terms import ONES, Leaf, Term, Value, parts_first, signed
 from waitlens_engine.ir.decoded import Decoded
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import Operator
-from waitlens_engine.isa.roles import Role
+from waitlens_engine.isa.targets import Target
 
 Known: TypeAlias = tuple[tuple[int, Value], ...]
-"""Registers with their values. Those that are left out are not known."""
+"""Registers with their values, lowest first. Those that are left out are not known."""
 Range: TypeAlias = tuple[int, int] | None
 
 
@@ -24,81 +27,88 @@ class Formulas:
     """What a block does to addresses. Blocks that do the same share one, and so its results."""
 
     def __init__(
-        self, addresses: Sequence[tuple[Value, int] | None], results: Mapping[int, Value | None]
+        self, code: Code, kept: Sequence[Decoded], samples: Sequence[Sample | None], wanted: int
     ) -> None:
-        self.addresses = addresses
+        self.addresses: list[tuple[Value, int] | None] = []
         """For each bundle, its address and the width of a lane's access."""
-        self.results = results
-        """Each register that is wanted later. None stands for one that is no longer known."""
-        self.found: dict[Known, tuple[list[Range], Known]] = {}
+        self.results: list[tuple[int, Value]] = []
+        """Each register that the block writes, and that is wanted later."""
+        self.spared = registers.whole(wanted)
+        """The other registers that are wanted later."""
+        if code.writes < 0:
+            self.addresses, self.spared = [None for each in samples if each], 0
+        elif kept:
+            values = code.values.of(kept)
+            for reach in (
+                reach_of(values, i, each.event) for i, each in enumerate(samples) if each
+            ):
+                is_plain = not reach.tile and reach.aperture is None
+                self.addresses.append((reach.address, reach.width) if is_plain else None)
+            written = self.spared & registers.whole(reduce(or_, [each.writes for each in kept]))
+            self.results = [(r, values.before(len(kept), r)) for r in registers.each(written)]
+            self.spared &= ~written
+
+
+_shared: WeakValueDictionary[Hashable, Formulas] = WeakValueDictionary()
+
+
+def formulas_of(
+    code: Code, needed: Sequence[int], samples: Mapping[int, Sample], wanted: int, target: Target
+) -> Formulas:
+    """`needed` are the offsets of the samples, and of the instructions that give `wanted`."""
+    kept = [code.instructions[offset].decoded for offset in needed]
+    sampled = list(map(samples.get, needed))
+    used = wanted
+    for each in kept:
+        used |= each.reads
+    forms = [
+        (each.opcode.name if sample and not each.writes & used else _text_of(each), sample)
+        for each, sample in zip(kept, sampled, strict=True)
+    ]
+    key = target, code.mode.wave_size, code.writes < 0, wanted, *forms
+    formulas = _shared.get(key)
+    if formulas is None:
+        formulas = _shared[key] = Formulas(code, kept, sampled, wanted)
+    return formulas
 
 
 class RangeFinder:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._formulas: dict[Hashable, Formulas] = {}
+        self._found: dict[tuple[Formulas, Known], tuple[list[Range], Known]] = {}
         self._folded: dict[Hashable, Value] = {}
-
-    def formulas(
-        self,
-        code: Code,
-        needed: Sequence[int],
-        samples: Mapping[int, LdsEvent],
-        wanted: int,
-        lost: int,
-    ) -> Formulas:
-        """`needed` are the offsets of the samples, and of the instructions that give `wanted`.
-
-        Of those registers, the `lost` ones are not known at the end, whatever the block does.
-        """
-        kept = [code.instructions[offset].decoded for offset in needed]
-        used = wanted
-        for each in kept:
-            used |= each.reads
-        forms = [
-            (each.opcode.name, samples[at], each.registers(Role.ADDRESS, Role.LDS_ADDRESS))
-            if at in samples and not each.writes & used
-            else (_text_of(each), samples.get(at))
-            for at, each in zip(needed, kept, strict=True)
-        ]
-        key = wanted, lost, *forms
-        if key not in self._formulas:
-            values = code.values.of(kept)
-            reaches = [
-                reach_of(values, i, samples[at]) for i, at in enumerate(needed) if at in samples
-            ]
-            addresses = [
-                None if each.tile or each.aperture is not None else (each.address, each.width)
-                for each in reaches
-            ]
-            results = {
-                r: None if r & lost else values.before(len(kept), r) for r in registers.each(wanted)
-            }
-            self._formulas[key] = Formulas(addresses, results)
-        return self._formulas[key]
+        self._bounds: dict[Value, tuple[int, int]] = {}
 
     def find(self, formulas: Formulas, known: Known) -> tuple[list[Range], Known]:
         """The bytes of each bundle without its offsets, and what is known after the block."""
-        if known not in formulas.found:
-            held = dict(known)
-            done: dict[Term, Value | None] = {}
-            ranges = [
-                each and self._range(self._value(each[0], held, done), each[1])
-                for each in formulas.addresses
-            ]
-            results = (
-                (r, self._value(formula, held, done)) for r, formula in formulas.results.items()
-            )
-            formulas.found[known] = ranges, tuple([(r, v) for r, v in results if v is not None])
-        return formulas.found[known]
+        key = formulas, known
+        found = self._found.get(key)
+        if found is None:
+            found = self._found[key] = self._find(formulas, known)
+        return found
+
+    def _find(self, formulas: Formulas, known: Known) -> tuple[list[Range], Known]:
+        held = dict(known)
+        done: dict[Term, Value | None] = {}
+        ranges = [
+            each and self._range(self._value(each[0], held, done), each[1])
+            for each in formulas.addresses
+        ]
+        after = [pair for pair in known if pair[0] & formulas.spared]
+        for register, formula in formulas.results:
+            if (value := self._value(formula, held, done)) is not None:
+                after.append((register, value))
+        return ranges, tuple(sorted(after))
 
     def _range(self, address: Value | None, width: int) -> Range:
         if address is None:
             return None
-        items = [address] if isinstance(address, int) else address.detail.items
-        lowest, highest = min(items), max(items)
-        if signed(highest) < 0:
-            lowest, highest = min(map(signed, items)), max(map(signed, items))
+        if address not in self._bounds:
+            items = [address] if isinstance(address, int) else address.detail.items
+            if signed(max(items)) < 0:
+                items = list(map(signed, items))
+            self._bounds[address] = min(items), max(items)
+        lowest, highest = self._bounds[address]
         return lowest, highest + width
 
     def _value(
@@ -143,4 +153,4 @@ class RangeFinder:
 def _text_of(decoded: Decoded) -> Hashable:
     """An edited block is decoded anew, so its instructions are other objects."""
     second = decoded.dual and _text_of(decoded.dual)
-    return decoded.opcode.name, decoded.operands, *decoded.modifiers.values(), second
+    return decoded.opcode.name, decoded.operands, *decoded.modifiers.values(), second, decoded.flaw

@@ -6,20 +6,23 @@ byte from their lowest to their highest, and is in flight for as long as the las
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.lds.addresses import offsets_of
 from waitlens_engine.analysis.lds.events import Act, EventReader, LdsEvent
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import arithmetic_table
+from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.opcodes import COPIES
 from waitlens_engine.isa.registers import M0
 from waitlens_engine.isa.roles import Role
 
 _IMPLIED = M0 | registers.EXEC
+_ANY_AGE = 1 << 16
 # The loop over all instructions would spend a quarter of its time looking these up.
 _READ, _ISSUE, _ADDRESS, _LDS_ADDRESS = Act.READ, Act.ISSUE, Role.ADDRESS, Role.LDS_ADDRESS
 
@@ -27,94 +30,155 @@ _READ, _ISSUE, _ADDRESS, _LDS_ADDRESS = Act.READ, Act.ISSUE, Role.ADDRESS, Role.
 class Bundle(NamedTuple):
     """Accesses that count as one."""
 
-    event: LdsEvent
+    act: Act
     lowest: int
     highest: int
     """Of their offsets."""
-    age: int
-    """At the end of its leg."""
+    queue: int
+    """An index among the reader's queues, or -1 if they are over at once."""
+    age: int | None
+    """At the end of its leg. None if they are over by then."""
 
 
 class Leg(NamedTuple):
-    """Some accesses, then the waits that stood among them, then perhaps half of a barrier."""
+    """Some accesses, then the waits that stood among them, then perhaps the halves of barriers."""
 
     bundles: tuple[Bundle, ...]
-    issued: tuple[tuple[Queue, int], ...]
-    closing: tuple[LdsEvent, ...]
+    aging: tuple[tuple[int, int], ...]
+    """For each queue, what it adds to the age of an earlier access, and the age that ends one."""
+    waits: bool
     leaves_a_write: bool
     """Whether a write follows its last wait."""
+    halves: tuple[Act, ...]
+
+
+class Sample(NamedTuple):
+    """The first access of a bundle."""
+
+    event: LdsEvent
+    inputs: int
+    """The registers that its address may depend on."""
 
 
 class Sketch(NamedTuple):
     legs: tuple[Leg, ...]
-    samples: tuple[int, ...]
-    """For each bundle, the offset in the block of one of its accesses."""
+    samples: Mapping[int, Sample]
+    """One for each bundle, by its offset in the block."""
 
 
 def sketch_of(code: Code, reader: EventReader) -> Sketch:
     """With several queues, or copies, it matters which accesses a wait stands between."""
     legs: list[Leg] = []
-    samples: list[int] = []
-    bundles: dict[Hashable, tuple[LdsEvent, list[int]]] = {}
-    last_issue: dict[Hashable, int] = {}
+    samples: dict[int, Sample] = {}
+    bundles: dict[Hashable, _Gathered] = {}
     issued: dict[Queue | None, int] = {}
-    wait: LdsEvent | None = None
+    waited: Counter | None = None
     sources = version = kept = 0
     has_written = False
-
-    def close(*closing: LdsEvent) -> None:
-        made = [
-            Bundle(event, min(offsets), max(offsets), issued[event.queue] - last_issue[key])
-            for key, (event, offsets) in bundles.items()
-        ]
-        waits = (LdsEvent(Act.WAIT, None, wait.counter, kept),) if wait else ()
-        counts = tuple([(queue, count) for queue, count in issued.items() if queue])
-        legs.append(Leg(tuple(made), counts, waits + closing, has_written))
-        bundles.clear()
-        issued.clear()
-
-    events_of, merges_waits = reader.events_of, reader.has_one_queue
+    events_of, merges_waits, mask = reader.events_of, reader.has_one_queue, reader.operand_mask
     for offset, instruction in enumerate(code.instructions):
-        is_idle = instruction.is_plain and not instruction.reads & M0
-        for event in () if is_idle else events_of(instruction):
-            act, queue, counter, limit, is_copy, _ = event
-            if counter is not None and merges_waits:
-                wait, kept = event, limit if wait is None or limit < kept else kept
-                has_written = False
-            elif act > _ISSUE:
-                close(event)
-                wait, has_written = None, False
-            else:
+        if not instruction.is_plain or (mask and instruction.reads & mask):
+            for event in events_of(instruction):
+                act, queue, counter, limit, is_copy, _ = event
+                if counter is not None:
+                    if waited is None or limit < kept:
+                        waited, kept = counter, limit
+                    if merges_waits:
+                        has_written = False
+                        continue
+                if act > _ISSUE:
+                    halves = () if counter is not None else (act,)
+                    if issued or waited is not None or not legs:
+                        leg = _leg(reader, bundles, issued, (waited, kept), has_written, halves)
+                        legs.append(leg)
+                        bundles, issued, waited, has_written = {}, {}, None, False
+                    else:
+                        legs[-1] = Leg(*legs[-1][:-1], legs[-1].halves + halves)
+                    continue
                 count = issued[queue] = issued.get(queue, 0) + 1
-                kept += queue is not None
-                if act < _ISSUE:
-                    has_written |= act is not _READ
-                    decoded = instruction.decoded
-                    operand = decoded.operand(_LDS_ADDRESS if is_copy else _ADDRESS)
-                    key = instruction.opcode.name, queue, operand and operand.registers, version
-                    if key not in bundles:
-                        bundles[key] = event, []
-                        samples.append(offset)
-                        sources |= (operand.registers if operand else 0) | _IMPLIED
-                    bundles[key][1].extend(offsets_of(decoded))
-                    last_issue[key] = count
+                if queue is not None:
+                    kept += 1
+                if act is _ISSUE:
+                    continue
+                if act is not _READ:
+                    has_written = True
+                decoded = instruction.decoded
+                operand = decoded.operand(_LDS_ADDRESS if is_copy else _ADDRESS)
+                address = operand.registers if operand else 0
+                key = instruction.opcode.name, queue, address, version
+                gathered = bundles.get(key)
+                if gathered is None:
+                    gathered = bundles[key] = _Gathered(event)
+                    samples[offset] = Sample(event, _inputs_of(instruction))
+                    sources |= address | _IMPLIED
+                gathered.offsets += offsets_of(decoded)
+                gathered.last_issue = count
         if instruction.writes & sources:
             sources, version = 0, version + 1
-    if issued or wait:
-        close()
-    return Sketch(tuple(legs), tuple(samples))
+    if issued or waited is not None:
+        legs.append(_leg(reader, bundles, issued, (waited, kept), has_written, ()))
+    return Sketch(tuple(legs), samples)
 
 
-def needed_for(code: Code, samples: tuple[int, ...], wanted: int) -> tuple[int, tuple[int, ...]]:
+class _Gathered:
+    """A bundle whose leg has yet to end."""
+
+    __slots__ = ("event", "last_issue", "offsets")
+
+    def __init__(self, event: LdsEvent) -> None:
+        self.event = event
+        self.last_issue = 0
+        self.offsets: list[int] = []
+
+
+def _leg(
+    reader: EventReader,
+    gathered: Mapping[Hashable, _Gathered],
+    issued: Mapping[Queue | None, int],
+    wait: tuple[Counter | None, int],
+    leaves_a_write: bool,
+    halves: tuple[Act, ...],
+) -> Leg:
+    waited, kept = wait
+    aging, bundles = [], []
+    for queue in reader.queues:
+        count, last = issued.get(queue, 0), kept if queue.counter is waited else _ANY_AGE
+        is_full_first = count and queue.capacity < last
+        aging.append((0 if queue.disorder else count, queue.capacity if is_full_first else last))
+    for each in gathered.values():
+        index, age = -1, None
+        if own := each.event.queue:
+            index, age = (
+                reader.queues.index(own),
+                0 if own.disorder else issued[own] - each.last_issue,
+            )
+            if own.counter is waited and age >= kept:
+                age = None
+        bundles.append(Bundle(each.event.act, min(each.offsets), max(each.offsets), index, age))
+    return Leg(tuple(bundles), tuple(aging), waited is not None, leaves_a_write, halves)
+
+
+def _inputs_of(access: Instruction) -> int:
+    implied = access.reads & _IMPLIED
+    if access.opcode.is_async:
+        return implied | access.decoded.registers(_LDS_ADDRESS)
+    is_through_m0 = implied & M0 and access.access in COPIES
+    return implied if is_through_m0 else implied | access.decoded.registers(_ADDRESS)
+
+
+def needed_for(code: Code, samples: Mapping[int, Sample], wanted: int) -> tuple[int, list[int]]:
     """The registers at the start, and the offsets of the instructions, that lead to addresses.
 
     `wanted` are the registers that do so after the block.
     """
-    if not (samples or wanted & code.writes):
-        return wanted, ()
-    table, offsets, sampled = arithmetic_table(), [], set(samples)
-    for offset in range(len(code.instructions) - 1, -1, -1):
-        instruction = code.instructions[offset]
+    anywhere = wanted
+    for sample in samples.values():
+        anywhere |= sample.inputs
+    if not anywhere & code.writes:
+        return anywhere, list(samples)
+    table, offsets, offset = arithmetic_table(), [], len(code.instructions)
+    for instruction in reversed(code.instructions):
+        offset -= 1
         if instruction.writes & wanted:
             decoded, writes = instruction.decoded, registers.whole(instruction.writes)
             row = table.get(decoded.opcode.operation)
@@ -123,12 +187,9 @@ def needed_for(code: Code, samples: tuple[int, ...], wanted: int) -> tuple[int, 
                 registers.whole(decoded.reads) if row or decoded.dual else 0
             )
             wanted |= writes if is_partial else 0
-        elif offset not in sampled:
+        elif offset not in samples:
             continue
-        if offset in sampled:
-            role = Role.LDS_ADDRESS if instruction.opcode.is_async else Role.ADDRESS
-            is_through_m0 = instruction.reads & M0 and instruction.access in COPIES
-            wanted |= instruction.reads & _IMPLIED
-            wanted |= 0 if is_through_m0 else instruction.decoded.registers(role)
+        if offset in samples:
+            wanted |= samples[offset].inputs
         offsets.append(offset)
-    return wanted, tuple(reversed(offsets))
+    return wanted, offsets[::-1]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
+from operator import or_
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
@@ -14,7 +15,8 @@ from waitlens_engine.isa.registers import EXEC, SCALAR
 
 def feeds_scalars(code: Code) -> bool:
     """Whether a vector register may decide what a scalar one holds."""
-    return any(each.writes & SCALAR and each.reads > SCALAR for each in code.instructions)
+    instructions = code.instructions if code.writes & SCALAR else ()
+    return any(each.reads > SCALAR for each in instructions if each.writes & SCALAR)
 
 
 def varying_after(code: Code, varying: int, followed: int) -> int | None:
@@ -47,23 +49,22 @@ class Uniformity:
         checkpoint: Callable[[], None],
     ) -> None:
         """Only the branches of these nodes count. `on_entry` is the registers that vary there."""
-        flow = outline.flow
-        is_fed = any(outline.remembered(feeds_scalars)(flow.nodes[index].code) for index in nodes)
-        self._followed = -1 if is_fed else SCALAR
+        flow, ask = outline.flow, outline.ask
+        is_fed = any(ask(index, feeds_scalars) for index in nodes)
+        followed = self._followed = -1 if is_fed else SCALAR
         self.holds = True
 
-        def step(index: int, varying: int) -> Iterator[tuple[int, int]]:
-            node = flow.nodes[index]
-            after = varying_after(node.code, varying, self._followed)
-            self.holds &= after is not None
-            if after is not None and self.holds:
-                after |= self._followed & ~EXEC if node.exit == Exit.CALL else 0
-                yield from ((each.index, after) for each in node.successors if each.index in nodes)
+        def step(index: int, varying: int) -> list[tuple[int, int]]:
+            after = ask(index, varying_after, varying, followed) if self.holds else None
+            if after is None:
+                self.holds = False
+                return []
+            if flow.nodes[index].exit is Exit.CALL:
+                after |= followed & ~EXEC
+            return [(each, after) for each in flow.shape.successors[index] if each in nodes]
 
-        start = {0: on_entry & self._followed}
-        self._varying = fixed_point(
-            start, step, int.__or__, flow.shape.rank.__getitem__, checkpoint
-        )
+        start = {0: on_entry & followed}
+        self._varying = fixed_point(start, step, or_, flow.shape.rank.__getitem__, checkpoint)
 
     def still_fits(self, index: int, new: Code, old: Code) -> bool:
         if index not in self._varying:

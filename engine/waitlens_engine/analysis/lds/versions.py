@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, repeat, takewhile
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from waitlens_engine.analysis.calls.flow import Node
-from waitlens_engine.analysis.lds.events import Act
+from waitlens_engine.analysis.calls.flow import Flow
+from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.lds.events import MARKING
 from waitlens_engine.analysis.lds.outline import MOST_ACCESSES, Outline
-from waitlens_engine.analysis.lds.screening import Screening
+from waitlens_engine.analysis.lds.screening import Screening, head_of
 from waitlens_engine.analysis.lds.uniformity import Uniformity
 from waitlens_engine.analysis.lds.workgroup import Workgroup
+from waitlens_engine.base.columns import differing
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import graph
+from waitlens_engine.ir.regions import Shape
 
 if TYPE_CHECKING:
     from waitlens_engine.analysis.lds.plans import Focus
@@ -23,8 +27,10 @@ if TYPE_CHECKING:
 
 class Studied(NamedTuple):
     setting: object
-    """All but the blocks' code that the rest depends on."""
-    nodes: list[Node]
+    """All but the graph and the blocks' code that the rest depends on."""
+    shape: Shape
+    edges: object
+    codes: Sequence[Code]
     screened: tuple[Uniformity, Screening] | None = None
     focus: Focus | None = None
     sliced: Slice | None = None
@@ -49,21 +55,21 @@ class Examination:
         self._flow = outline.flow
         self._workgroup = workgroup
         self._checkpoint = checkpoint
-        self._successors = [[each.index for each in node.successors] for node in self._flow.nodes]
-        exits = [(node.taken and node.taken.index, node.exit) for node in self._flow.nodes]
-        kind = outline.is_entry, self._flow.starts_empty, outline.reader
-        self._blank = Studied((workgroup, kind, self._successors, exits), self._flow.nodes)
+        self._setting = workgroup, outline.is_entry, outline.flow.starts_empty, outline.reader
 
     def for_verdict(self, last: Studied | None) -> Studied:
         if last and self._changes_nothing(last):
-            return last._replace(nodes=self._flow.nodes)
-        outline, shape, found = self._outline, self._flow.shape, self._blank
-        eventful = [node for node in shape.order if outline.acts(node)]
+            return last._replace(shape=self._flow.shape, codes=self._outline.codes)
+        outline, shape, found = self._outline, self._flow.shape, self._blank()
+        eventful = sorted(outline.nodes_with(*MARKING), key=shape.rank.__getitem__)
         useful = graph.reachable(shape.incoming, eventful, lambda _: True)
-        head = self._head() & useful
+        head = head_of(outline, useful)
         uniformity = Uniformity(outline, head, self._workgroup.varying, self._checkpoint)
         if uniformity.holds:
             screening = Screening(self._workgroup)
+            earlier = last.screened if last and last.setting == self._setting else None
+            if earlier:
+                screening.learn_from(earlier[1])
             suspects = screening.suspects(outline, head, useful, self._checkpoint)
             found = found._replace(screened=(uniformity, screening))
             if suspects is None:
@@ -87,8 +93,11 @@ class Examination:
     def in_full(self, last: Studied | None) -> Studied:
         """Places every access, whether it could race or not."""
         if last and self._changes_nothing(last):
-            return last._replace(nodes=self._flow.nodes)
-        return self._with_study(self._blank, set(self._flow.shape.order), is_uniform=False)
+            return last._replace(shape=self._flow.shape, codes=self._outline.codes)
+        return self._with_study(self._blank(), set(self._flow.shape.order), is_uniform=False)
+
+    def _blank(self) -> Studied:
+        return Studied(self._setting, self._flow.shape, _edges_of(self._flow), self._outline.codes)
 
     def _few_enough(self, nodes: Iterable[int]) -> set[int]:
         """As many of the first of these as can be studied access by access."""
@@ -102,38 +111,31 @@ class Examination:
 
         focus = Focus(nodes, self._outline.is_small or not is_uniform)
         student = Student(self._outline, self._workgroup, focus, self._checkpoint)
-        is_whole = not any(self._outline.acts(n) for n in self._flow.shape.order if n not in nodes)
+        is_whole = nodes.issuperset(self._outline.nodes_with(*MARKING))
         study = student.study()
         return found._replace(study=study, focus=focus, sliced=student.slice, is_whole=is_whole)
 
-    def _head(self) -> set[int]:
-        """The nodes up to the barrier after the last write. The rest is often most of a kernel."""
-        incoming = self._flow.shape.incoming
-        acts = list(map(self._outline.acts, range(len(incoming))))
-        writing = [node for node, each in enumerate(acts) if each & {Act.WRITE, Act.ATOMIC}]
-        head = graph.reachable(incoming, writing, lambda _: True)
-        starts = [each for node in writing for each in self._successors[node]]
-        onward = [[] if Act.SIGNAL in acts[n] else each for n, each in enumerate(self._successors)]
-        after = [node for node in graph.reachable(onward, starts, lambda _: True) if acts[node]]
-        return head | graph.reachable(incoming, after, lambda node: node not in head)
-
     def _changes_nothing(self, last: Studied) -> bool:
-        if last.setting != self._blank.setting:
+        if last.setting != self._setting:
             return False
-        pairs = zip(self._flow.nodes, last.nodes, strict=True)
-        return all(new.code is old.code or self._is_alike(last, new, old) for new, old in pairs)
+        if last.shape is not self._flow.shape and last.edges != _edges_of(self._flow):
+            return False
+        return all(
+            self._is_alike(last, each) for each in differing(last.codes, self._outline.codes)
+        )
 
-    def _is_alike(self, last: Studied, new: Node, old: Node) -> bool:
+    def _is_alike(self, last: Studied, index: int) -> bool:
         """Whether an edited block does for LDS just what the old one did."""
-        if (
-            last.sliced
-            and last.focus
-            and not last.sliced.still_fits(self._outline, last.focus, new.index)
-        ):
+        outline = self._outline
+        if last.sliced and last.focus and not last.sliced.still_fits(outline, last.focus, index):
             return False
         if last.screened is None:
             return True
         uniformity, screening = last.screened
-        return uniformity.still_fits(new.index, new.code, old.code) and screening.still_fits(
-            self._outline, new
-        )
+        new, old = outline.codes[index], last.codes[index]
+        return uniformity.still_fits(index, new, old) and screening.still_fits(outline, index)
+
+
+def _edges_of(flow: Flow) -> object:
+    taken = map(getattr, map(attrgetter("taken"), flow.nodes), repeat("index"), repeat(None))
+    return flow.shape.successors, list(taken), list(map(attrgetter("exit"), flow.nodes))

@@ -97,14 +97,13 @@ def workgroup_of(
     for name, numbers in (kernel.sgprs or {}).items():
         preset |= registers.run("s", numbers[0], len(numbers))
         shared |= 0 if name in _PER_WAVE_SGPRS else registers.run("s", numbers[0], len(numbers))
-    is_cdna2_or_later = target.name == "gfx90a" or (9, 4) <= target.version[:2] < (10, 0)
     return Workgroup(
         wave_size,
         size,
         sure_size,
         shape,
         kernel.workitem_dimensions or 1,
-        is_cdna2_or_later or target.generation >= 11,
+        target.is_cdna2_or_later or target.generation >= 11,
         target.generation >= 12,
         shared | _WORKGROUP_IDS | WAVE_ID * (target.generation >= 12),
         preset | sum(_ID_REGISTERS) | registers.EXEC | WAVE_ID,

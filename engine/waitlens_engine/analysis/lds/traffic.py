@@ -1,0 +1,71 @@
+"""What one block does with LDS, in the roughest terms. It is asked of every block of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.lds.events import MARKING, WORKGROUP_BARRIER, LdsEvent, reader_for
+from waitlens_engine.base.tuples import NamedTuple
+from waitlens_engine.isa.opcodes import Access, Unit
+from waitlens_engine.isa.registers import M0
+
+_APERTURES = ("shared_base", "src_shared_base")
+_PARAMETER = Unit.PARAMETER
+_READER = reader_for(frozenset())
+
+
+class Traffic(NamedTuple):
+    kinds: frozenset[LdsEvent] = frozenset()
+    """Its different accesses, and the halves of its barriers."""
+    accesses: int = 0
+    writes_lds: bool = False
+    writes_by_flat: bool = False
+    orders_otherwise: bool = False
+    """Whether it may tell other waves of its progress by more than the workgroup's barrier."""
+    hides_code: bool = False
+
+
+_NONE = Traffic()
+
+
+def traffic_in(code: Code) -> Traffic:
+    return _traffic(code, ()) if code.acting else _NONE
+
+
+def traffic_with_operands(code: Code) -> Traffic:
+    """Where an ALU instruction can take an operand from LDS, the plain ones must be read too."""
+    return _traffic(code, [each for each in code.instructions if each.reads & M0 and each.is_plain])
+
+
+def names_the_aperture(code: Code) -> bool:
+    """A FLAT address in LDS is made from it."""
+    operands = (operand for each in code.instructions for operand in each.decoded.operands)
+    return any(operand.name in _APERTURES for operand in operands)
+
+
+def _traffic(code: Code, plain: Sequence[Instruction]) -> Traffic:
+    accesses, others = [], [*plain]
+    for each in code.acting:
+        if each.reads_lds or each.writes_lds or each.is_generic:
+            accesses.append(each)
+        elif each.synchronises or each.opcode.unit is _PARAMETER:
+            others.append(each)
+    if not (accesses or others):
+        return _NONE
+    found = set(map(_READER.events_of, accesses + others))
+    return Traffic(
+        frozenset([event for events in found for event in events if event.act in MARKING]),
+        len(accesses),
+        any(each.writes_lds for each in accesses),
+        any(each.is_generic and each.access != Access.LOAD for each in accesses),
+        any(_orders_otherwise(each) for each in accesses + others if each.synchronises),
+        code.writes < 0,
+    )
+
+
+def _orders_otherwise(instruction: Instruction) -> bool:
+    if instruction.hides_code or instruction.barrier_id not in (None, WORKGROUP_BARRIER):
+        return True
+    return bool(instruction.issues) and not instruction.writes_lds
