@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -76,15 +76,12 @@ def _generated() -> Iterator[Row]:
             yield from _growth(folder / large, folder / small)
         yield _one_function(folder / "function-25000.mir")
         yield from _memory(folder / "gemm-100000.s")
-        yield from _start_up(folder / "gemm-200.s", folder / "test-200.mir")
+        for small in ("gemm-200.s", "test-200.mir"):
+            yield _start_up(folder / small, folder / "test-200.mir")
 
 
 def _beside_peer(path: Path, processor: str) -> Iterator[Row]:
-    # In turns, so that a slow spell of the machine falls on both.
-    turns = [(_peer(path, processor, 1), _cold(path, processor, 1)) for _ in range(_RUNS)]
-    (name, _), _ = turns[0]
-    peer = median(seconds for (_, seconds), _ in turns)
-    cold = median(cost.seconds for _, cost in turns)
+    name, peer, cold = _in_turns(path, processor, lambda: _cold(path, processor, 1), _RUNS)
     keystroke, hover, hints = typed_waits(_WAITLENS, path)
     for work, seconds, limit, aim in (
         (f"`{_command_for(path)}`, cold", cold, 2.5, 1),
@@ -123,19 +120,29 @@ def _growth(large: Path, small: Path) -> Iterator[Row]:
 
 def _memory(path: Path) -> Iterator[Row]:
     with editing(_WAITLENS, path) as editor:
-        editor.type(loads_in(path)[0], 0, "s_nop 0\n")
+        for line in reversed(loads_in(path)):
+            editor.show(line)
+            editor.type(line, 0, "s_nop 0\n")
+            editor.show(line)
     limit = 300 * _MEGABYTE
     peaks = {"`check`": _cold(path, PROCESSOR, runs=1).peak_bytes, "server": editor.peak_bytes}
     for name, peak in peaks.items():
         yield Row(f"Peak memory, {name}, {path.name}", _mb(peak), _mb(limit), peak / limit, 1, 0.5)
 
 
-def _start_up(assembly: Path, mir: Path) -> Iterator[Row]:
-    name, peer = _peer(mir, PROCESSOR)
-    for path in (assembly, mir):
-        seconds = cost_of([*_WAITLENS, "check", str(path)], 3 * _RUNS).seconds
-        base = f"{name} {_ms(peer)}"
-        yield Row(f"`check`, {path.name}", _ms(seconds), base, seconds / peer, 2.5, 1)
+def _start_up(path: Path, mir: Path) -> Row:
+    command = [*_WAITLENS, "check", str(path)]
+    name, peer, seconds = _in_turns(mir, PROCESSOR, lambda: cost_of(command, 1), 3 * _RUNS)
+    return Row(f"`check`, {path.name}", _ms(seconds), f"{name} {_ms(peer)}", seconds / peer, 2.5, 1)
+
+
+def _in_turns(
+    path: Path, processor: str, ours: Callable[[], Cost], runs: int
+) -> tuple[str, float, float]:
+    """The peer's name, its median and ours. A slow spell of the machine falls on both."""
+    turns = [(*_peer(path, processor, 1), ours().seconds) for _ in range(runs)]
+    names, theirs, own = zip(*turns, strict=True)
+    return names[0], median(theirs), median(own)
 
 
 def _peer(path: Path, processor: str, runs: int = _RUNS) -> tuple[str, float]:

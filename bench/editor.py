@@ -47,9 +47,14 @@ class Editor:
         return self._look("hover", {"position": {"line": line, "character": column}})
 
     def hints(self, line: int) -> float:
-        first = max(0, line - _SCREEN_LINES // 2)
-        start, end = ({"line": n, "character": 0} for n in (first, first + _SCREEN_LINES))
-        return self._look("inlayHint", {"range": {"start": start, "end": end}})
+        return self._look("inlayHint", _screen_around(line))
+
+    def show(self, line: int) -> None:
+        """Asks for all that an editor draws when this line is on its screen."""
+        self._look("semanticTokens/range", _screen_around(line))
+        self._look("documentSymbol", {})
+        self._look("foldingRange", {})
+        self.hints(line)
 
     def quit(self) -> None:
         self._ask("shutdown", None)
@@ -94,6 +99,12 @@ class Editor:
 
     def _header_line(self) -> bytes:
         return self._from_server.readline().strip()
+
+
+def _screen_around(line: int) -> dict[str, Any]:
+    first = max(0, line - _SCREEN_LINES // 2)
+    start, end = ({"line": n, "character": 0} for n in (first, first + _SCREEN_LINES))
+    return {"range": {"start": start, "end": end}}
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def initialize(ls: Server, params: types.InitializeParams) -> None:
 def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
     _close(ls, opened.uri)
-    ls.collector.collect()
+    ls.collector.free_closed_files()
     language_id = getattr(opened.language_id, "value", opened.language_id)
     document = OpenDocument(opened.uri, opened.version, opened.text, language_id)
     ls.files.open(document)
@@ -50,6 +50,7 @@ def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
         else:
             document.edit(document.text.rewritten(change.text))
     document.version = params.text_document.version
+    ls.collector.note_edit()
     ls.files.supersede(document)
     if ls.files.configuration.checks_on_save:
         ls.reporter.hold(document)
@@ -112,7 +113,7 @@ def _close(ls: Server, uri: str) -> None:
         ls.files.close(document)
         ls.reporter.forget(document)
         ls.reporter.release(affected)
-        ls.collector.has_closed_file = True
+        ls.collector.note_closed_file()
 
 
 def _configure(ls: Server, settings: Json) -> None:

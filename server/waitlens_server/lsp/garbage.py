@@ -1,32 +1,68 @@
-"""Looks for cycles between keystrokes. Left to itself, Python spends a quarter of each on that."""
+"""Looks for cycles when nobody is waiting. Python's own schedule does it in mid-analysis.
+
+A full collection of a large file's analysis takes as long as several keystrokes, and stops every
+thread. So it waits for a pause in the typing, unless memory has grown too much.
+"""
 
 from __future__ import annotations
 
 import gc
+import sys
 import time
 
-# Counts of new objects.
-_WORTH_A_LOOK = 10_000
-_MOST_UNSEEN = 100_000
-_FULL_COLLECTIONS_SHARE_OF_TIME = 0.01
+_SECONDS_OF_A_PAUSE = 2.0
+_MOST_NEW_OBJECTS = 60_000
+_LOOKS_BEFORE_TENURE = 4
+"""Most of what survives one look belongs to the current version, and dies with the next key."""
+# Memory in use, over what the last full collection left.
+_GROWTH_WORTH_A_PAUSE = 1.03
+_MOST_GROWTH = 1.35
 
 
 class Collector:
     def __init__(self) -> None:
-        self.has_closed_file = False
-        """Its analysis is old, so only a full collection frees it."""
-        self._next_full = 0.0
+        self._settled_blocks = 0
+        self._has_closed_file = False
+        self._last_edit = 0.0
 
     def take_over(self) -> None:
-        """Python's own schedule remains, for a server that is never idle."""
+        gc.disable()
         gc.freeze()
-        gc.set_threshold(_MOST_UNSEEN, 5, 5)
+        self._collect_all()
 
-    def collect(self) -> None:
-        start, has_new = time.monotonic(), gc.get_count()[0] >= _WORTH_A_LOOK
-        if self.has_closed_file or (has_new and start >= self._next_full):
-            self.has_closed_file = False
-            gc.collect()
-            self._next_full = start + (time.monotonic() - start) / _FULL_COLLECTIONS_SHARE_OF_TIME
-        elif has_new:
-            gc.collect(1)
+    def note_edit(self) -> None:
+        self._last_edit = time.monotonic()
+
+    def note_closed_file(self) -> None:
+        """Its analysis is old, so only a full collection frees it."""
+        self._has_closed_file = True
+
+    def free_closed_files(self) -> None:
+        if self._has_closed_file:
+            self._collect_all()
+
+    def keep_within_bounds(self) -> None:
+        """Does only what cannot wait for a pause."""
+        new, looks, _ = gc.get_count()
+        if new < _MOST_NEW_OBJECTS:
+            return
+        # After a file was opened nearly all is new, and one full look is cheaper than two.
+        if new < self._settled_blocks // 2:
+            gc.collect(1 if looks >= _LOOKS_BEFORE_TENURE else 0)
+        if gc.get_count()[0] >= _MOST_NEW_OBJECTS or self._has_grown(_MOST_GROWTH):
+            self._collect_all()
+
+    def tick(self, is_idle: bool) -> None:
+        """One long analysis is left alone, since nearly all that it makes is still in use."""
+        if time.monotonic() < self._last_edit + _SECONDS_OF_A_PAUSE:
+            # Each key may cancel the last one's work, so that no report ever comes.
+            self.keep_within_bounds()
+        elif is_idle and (self._has_closed_file or self._has_grown(_GROWTH_WORTH_A_PAUSE)):
+            self._collect_all()
+
+    def _has_grown(self, factor: float) -> bool:
+        return sys.getallocatedblocks() >= factor * self._settled_blocks
+
+    def _collect_all(self) -> None:
+        gc.collect()
+        self._has_closed_file, self._settled_blocks = False, sys.getallocatedblocks()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from uuid import uuid4
 
 from lsprotocol import types
@@ -19,6 +19,7 @@ from waitlens_server.lsp.protocol import STATUS, EncodedJson, Protocol
 from waitlens_server.lsp.workspace import Workspace
 
 _SECONDS_BEFORE_PROGRESS = 0.4
+_SECONDS_TO_ANSWER_A_PULL = 0.001
 
 
 class _Report(NamedTuple):
@@ -30,10 +31,14 @@ class _Report(NamedTuple):
 
 
 class Reporter:
-    def __init__(self, workspace: Workspace, protocol: Protocol) -> None:
+    def __init__(
+        self, workspace: Workspace, protocol: Protocol, tidy_up: Callable[[], None]
+    ) -> None:
+        """`tidy_up` is called after diagnostics have gone out, when a delay hurts least."""
         self.client = Client()
         self._workspace = workspace
         self._protocol = protocol
+        self._tidy_up = tidy_up
         self._reports: dict[OpenDocument, _Report] = {}
         self._updates: dict[OpenDocument, asyncio.Task[None]] = {}
         self._edited: set[OpenDocument] = set()
@@ -131,6 +136,8 @@ class Reporter:
             del self._updates[document]
         if view and document not in self._held:
             self._report(document, view)
+        if self.is_idle:
+            asyncio.get_running_loop().call_later(_SECONDS_TO_ANSWER_A_PULL, self._tidy_up)
 
     def _report(self, document: OpenDocument, view: DocumentView) -> None:
         earlier = self._reports.get(document)

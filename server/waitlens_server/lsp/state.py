@@ -30,8 +30,8 @@ class Server(LanguageServer):
         self.files = Workspace()
         self.initial_settings: dict[str, Any] = {}
         """From `initializationOptions`. Later settings are laid over them."""
-        self.reporter = Reporter(self.files, self.protocol)
         self.collector = Collector()
+        self.reporter = Reporter(self.files, self.protocol, self.collector.keep_within_bounds)
         self._searching: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
 
@@ -66,10 +66,9 @@ class Server(LanguageServer):
             if editor_id and not _is_running(editor_id):
                 # Something else holds our input open, and a thread is blocked reading it.
                 os._exit(1)
-            if self.reporter.is_idle:
-                self.collector.collect()
-                if self._searching is None or self._searching.done():
-                    self._searching = asyncio.create_task(self.files.look_for_new_roots())
+            self.collector.tick(self.reporter.is_idle)
+            if self.reporter.is_idle and (self._searching is None or self._searching.done()):
+                self._searching = asyncio.create_task(self.files.look_for_new_roots())
             await self.notice_changes_on_disk()
 
 
