@@ -51,8 +51,7 @@ class Engine:
 
     def next_version(self) -> None:
         self.memos.next_version()
-        for decoder in self.lowering.decoders.values():
-            decoder.next_version()
+        self.lowering.next_version()
 
 
 class Place(NamedTuple):

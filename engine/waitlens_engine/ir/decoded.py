@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.operands import Operand
@@ -23,11 +23,18 @@ class Flaw(NamedTuple):
 class Decoded:
     """It never changes once its maker hands it out, and compares by identity."""
 
-    dual: Decoded | None = None
-    """The second half of `a :: b`. The first half's `reads` and `writes` are those of both."""
-    wait: Wait | None = None
-    """The counts of a wait instruction."""
-    flaw: Flaw | None = None
+    __slots__ = (
+        "dual",
+        "flaw",
+        "modifiers",
+        "opcode",
+        "operands",
+        "reads",
+        "roles",
+        "touches",
+        "wait",
+        "writes",
+    )
 
     def __init__(
         self,
@@ -48,12 +55,16 @@ class Decoded:
         self.reads = reads
         """All the registers that it reads, the implicit ones too."""
         self.writes = writes
+        self.touches = reads | writes
+        self.dual: Decoded | None = None
+        """The second half of `a :: b`. The first half's registers are those of both."""
+        self.wait: Wait | None = None
+        """The counts of a wait instruction."""
+        self.flaw: Flaw | None = None
 
     @property
     def access(self) -> Access:
-        """Before gfx940, a modifier turns a load into a copy to LDS."""
-        is_copy = self.opcode.access == Access.LOAD and "lds" in self.modifiers
-        return Access.TO_LDS if is_copy else self.opcode.access
+        return access_of(self.opcode, self.modifiers)
 
     @property
     def may_write_anything(self) -> bool:
@@ -76,3 +87,8 @@ class Decoded:
         """The value of a modifier such as `offset:16`."""
         found = self.modifiers.get(modifier)
         return default if found is None or found.value is None else found.value
+
+
+def access_of(opcode: Opcode, modifiers: Container[str]) -> Access:
+    """Before gfx940, a modifier turns a load into a copy to LDS."""
+    return Access.TO_LDS if "lds" in modifiers and opcode.access == Access.LOAD else opcode.access

@@ -6,7 +6,7 @@ import os
 
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import ProgramModel
-from waitlens_engine.asm.decode.decoder import split_modifiers
+from waitlens_engine.asm.decode.form import is_modifier
 from waitlens_engine.base.findings import Finding, Related
 from waitlens_engine.base.source import Span
 
@@ -49,7 +49,7 @@ def text_of(instruction: Instruction) -> str:
     halves = filter(None, (instruction.statement, instruction.statement.dual))
     texts = []
     for half in halves:
-        plain, _ = split_modifiers(half.operands)
+        plain = [operand for operand in half.operands if not is_modifier(operand.name)]
         modifiers = [operand.text for operand in half.operands if operand not in plain]
         words = [half.mnemonic, ", ".join(operand.text for operand in plain), *modifiers]
         texts.append(" ".join(filter(None, words)))

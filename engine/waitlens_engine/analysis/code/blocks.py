@@ -8,15 +8,13 @@ from itertools import pairwise
 from operator import or_
 
 from waitlens_engine.analysis.code.instruction import Instruction
-from waitlens_engine.analysis.code.lowering import Lowering
+from waitlens_engine.analysis.code.lowering import Lowering, labels_in, takes_address
 from waitlens_engine.analysis.code.modes import Mode
 from waitlens_engine.analysis.values.block_values import BlockValues
 from waitlens_engine.asm.program import DATA, Passage, Program, Statement, by_section
 from waitlens_engine.base.memo import Memos
-from waitlens_engine.ir.decoded import Decoded
-from waitlens_engine.ir.operands import Address
 from waitlens_engine.isa.counters import Counter
-from waitlens_engine.isa.opcodes import COPIES, Transfer, Unit, classify
+from waitlens_engine.isa.opcodes import Transfer, classify
 
 _FUNCTION_END = ".Lfunc_end"
 _GETPC_SIZE = 4
@@ -32,20 +30,19 @@ class Code:
         self.block = block
         self.mode = mode
         self._generation = lowering.target.generation
-        instructions, self.mode_after = lowering.lower(block.passage, block.statements, mode)
+        instructions, rare, self.mode_after = lowering.lower(block.passage, block.statements, mode)
         self.instructions = instructions
         self.acting = [instruction for instruction in instructions if not instruction.is_plain]
-        self.flawed = [instruction for instruction in self.acting if instruction.flaw]
-        self.copies = [instruction for instruction in self.acting if instruction.access in COPIES]
-        self.has_barrier = any(instruction.is_barrier for instruction in self.acting)
-        self.writes = reduce(or_, [instruction.writes for instruction in instructions], 0)
-        if any(instruction.decoded.may_write_anything for instruction in self.acting):
-            self.writes = -1
-        scalar = [each.decoded for each in instructions if each.opcode.unit is Unit.SCALAR_ALU]
-        self.addressed = [label for decoded in scalar for label in _labels_in(decoded)]
+        self.writes = _union([instruction.writes for instruction in instructions])
+        self.has_barrier = self.takes_address = False
+        self.addressed: list[str] = []
         """The labels whose addresses it computes with."""
-        takes_own = any(decoded.opcode.operation == "s_getpc_b64" for decoded in scalar)
-        self.takes_address = takes_own or bool(self.addressed)
+        for instruction in rare:
+            self.has_barrier |= instruction.is_barrier
+            self.takes_address |= takes_address(instruction.decoded)
+            self.addressed += labels_in(instruction.decoded)
+            if instruction.decoded.may_write_anything:
+                self.writes = -1
         self.transfer = _transfer_of(instructions[-1]) if instructions else Transfer.NEXT
         self.counts: dict[tuple[Counter, int], tuple[int, int]] = {}
         """Filled by `occupancy` as it needs them."""
@@ -57,7 +54,7 @@ class Code:
 
     @cached_property
     def touches(self) -> int:
-        return reduce(or_, [instruction.touches for instruction in self.instructions], 0)
+        return _union([instruction.touches for instruction in self.instructions])
 
 
 class Block:
@@ -77,14 +74,8 @@ class Block:
         return code
 
 
-def _labels_in(decoded: Decoded) -> list[str]:
-    if decoded.opcode.transfer:
-        return []
-    return [name for each in decoded.operands if each.address for name in _ends(each.address)]
-
-
-def _ends(address: Address) -> tuple[str, ...]:
-    return (address.label, address.anchor) if address.anchor else (address.label,)
+def _union(registers: list[int]) -> int:
+    return reduce(or_, registers, 0)
 
 
 def _transfer_of(last: Instruction) -> Transfer:

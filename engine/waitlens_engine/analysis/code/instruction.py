@@ -4,54 +4,96 @@ from __future__ import annotations
 
 from copy import copy
 
+from waitlens_engine.analysis.code.conduct import Conduct, IssueForm
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.asm.program import Passage, Statement
-from waitlens_engine.ir.decoded import Decoded, Flaw
-from waitlens_engine.isa.counters import Counter, Event, Wait
-from waitlens_engine.isa.opcodes import Access
+from waitlens_engine.ir.decoded import Decoded
+from waitlens_engine.isa.counters import Counter, Event
+from waitlens_engine.isa.roles import Role
 
 
 class Instruction:
-    """A decoded instruction at its place, with its effects.
+    """A decoded instruction at its place.
 
-    Most instructions are plain: they only touch registers, and keep the defaults below.
+    It copies the attributes of its `Conduct`, which explains them, since every analysis reads them.
     """
 
-    is_plain = True
-    wait: Wait | None = None
-    fields: tuple[Field, ...] = ()
-    implied: Wait | None = None
-    """What the hardware waits for before it runs this."""
-    drains: Queue | None = None
-    """A queue that the hardware empties before it runs this."""
-    issues: tuple[Issue, ...] = ()
-    write_order: Event | None = None
-    """Instructions that share one write their results in order."""
-    spares: Counter | None = None
-    """A counter whose hazards the hardware guards this instruction from."""
-    access = Access.NONE
-    reads_lds = False
-    writes_lds = False
-    is_generic = False
-    """Whether it is a FLAT access that may reach LDS."""
-    is_barrier = False
-    barrier_id: int | None = None
-    """The barrier that a split signal or wait names, if it is a constant."""
-    is_system_store = False
-    synchronises = False
-    """Other waves may take it as a sign that earlier loads are over."""
-    hides_code = False
-    flaw: Flaw | None = None
-    """What keeps it from being judged."""
+    __slots__ = (
+        "access",
+        "barrier_id",
+        "decoded",
+        "drains",
+        "fields",
+        "flaw",
+        "hides_code",
+        "implied",
+        "is_barrier",
+        "is_generic",
+        "is_plain",
+        "is_system_store",
+        "issues",
+        "opcode",
+        "passage",
+        "reads",
+        "reads_lds",
+        "spares",
+        "statement",
+        "synchronises",
+        "touches",
+        "wait",
+        "write_order",
+        "writes",
+        "writes_lds",
+    )
 
-    def __init__(self, passage: Passage, statement: Statement, decoded: Decoded) -> None:
+    def __init__(
+        self, passage: Passage, statement: Statement, decoded: Decoded, conduct: Conduct
+    ) -> None:
         self.passage = passage
         self.statement = statement
         self.decoded = decoded
         self.opcode = decoded.opcode
         self.reads = decoded.reads
         self.writes = decoded.writes
-        self.touches = decoded.reads | decoded.writes
+        self.touches = decoded.touches
+        self.is_plain = conduct.is_plain
+        self.wait = conduct.wait
+        self.implied = conduct.implied
+        self.drains = conduct.drains
+        self.write_order = conduct.write_order
+        self.spares = conduct.spares
+        self.access = conduct.access
+        self.reads_lds = conduct.reads_lds
+        self.writes_lds = conduct.writes_lds
+        self.is_generic = conduct.is_generic
+        self.is_barrier = conduct.is_barrier
+        self.barrier_id = conduct.barrier_id
+        self.is_system_store = conduct.is_system_store
+        self.synchronises = conduct.synchronises
+        self.hides_code = conduct.hides_code
+        self.flaw = conduct.flaw
+        self.fields: tuple[Field, ...] = ()
+        self.issues: tuple[Issue, ...] = ()
+        if conduct.wait:
+            for counter, count in conduct.wait.items():
+                self.fields += (Field(self, counter, count),)
+        elif conduct.issues:
+            for form in conduct.issues:
+                fills = self.writes if form.fills < 0 else self.writes & form.fills
+                holds = form.holds and self.reads & form.holds
+                if form.holds_data:
+                    holds = decoded.registers(Role.DATA)
+                self.issues += (Issue(self, form.event, form.queue, fills, holds, form.orders),)
+            if len(conduct.issues) > 1 or form.stand_in:
+                self._link_issues(conduct.issues)
+
+    def _link_issues(self, forms: tuple[IssueForm, ...]) -> None:
+        for issue, form in zip(self.issues, forms, strict=True):
+            for index in form.releases:
+                issue.releases += (self.issues[index],)
+                issue.guards |= self.issues[index].holds
+            if form.stand_in:
+                issue.stand_in = Issue(self, issue.event, form.stand_in, issue.fills, issue.holds)
 
     def raises(self, counter: Counter) -> int:
         """By how much. It may stand in several of the counter's queues, but is counted once."""
@@ -88,7 +130,13 @@ class Issue:
     )
 
     def __init__(
-        self, instruction: Instruction, event: Event, queue: Queue, fills: int = 0, holds: int = 0
+        self,
+        instruction: Instruction,
+        event: Event,
+        queue: Queue,
+        fills: int = 0,
+        holds: int = 0,
+        orders: bool = False,
     ) -> None:
         self.instruction = instruction
         self.event = event
@@ -104,7 +152,7 @@ class Issue:
         self.guards = holds
         """Its own holds and those that it releases."""
         self.write_order = instruction.write_order
-        self.orders = False
+        self.orders = orders
         """Whether a wait for it may order memory for other waves."""
 
     def twin(self) -> Issue:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from waitlens_engine.ir.decoded import Flaw
+from waitlens_engine.asm.decode.form import Form, Operands
+from waitlens_engine.asm.program import DATA, GAP
+from waitlens_engine.ir.decoded import NO_MODIFIERS, Decoded, Flaw
 from waitlens_engine.isa import mnemonics
 from waitlens_engine.isa.opcodes import Access, Opcode, Transfer, Unit
 from waitlens_engine.isa.targets import Target
@@ -13,6 +16,26 @@ INDEXING = ("s_set_gpr_idx_on", "s_movrel", "v_movrel", "v_swaprel")
 """These choose registers at run time. Their own operands are still known."""
 
 _TYPED = r".*_(b|f|i|u|bf|fp|iu)\d+(_[a-z0-9]+)?$"
+
+
+class FlawedForm(Form):
+    def __init__(
+        self, opcode: Opcode, names: Sequence[str], flaw: Flaw, known: Form | None
+    ) -> None:
+        """`known` decodes as much of it as is known, if anything is."""
+        super().__init__(opcode._replace(transfer=Transfer.NEXT, operation=""), names)
+        if not (known or names) and _is_half_typed(opcode.name):
+            flaw = Flaw("syntax-error", f"`{opcode.name}` is not a whole instruction.")
+        self._flaw = flaw
+        self._known = known
+
+    def decode(self, given: Operands, banks: int) -> Decoded:
+        if self._known:
+            decoded = self._known.decode(given, banks)
+        else:
+            decoded = Decoded(self.opcode, (), (), NO_MODIFIERS, 0, 0)
+        decoded.flaw = self._flaw
+        return decoded
 
 
 def flaw_of(opcode: Opcode, target: Target, bears_on_counters: bool) -> Flaw | None:
@@ -31,10 +54,6 @@ def flaw_of(opcode: Opcode, target: Target, bears_on_counters: bool) -> Flaw | N
     return Flaw("not-analysed", f"`{name}` {cause}. Is an include missing?")
 
 
-def is_half_typed(name: str) -> bool:
-    return not mnemonics.is_known(name) and _begins_a_mnemonic(name)
-
-
 def fewest_operands(opcode: Opcode) -> int:
     if opcode.unit in (Unit.VECTOR_ALU, Unit.SCALAR_ALU):
         # A lone immediate may be optional.
@@ -47,6 +66,10 @@ def fewest_operands(opcode: Opcode) -> int:
         has_one = "addtid" in opcode.name or "src2" in opcode.name or opcode.unit == Unit.PARAMETER
         return 1 if has_one else 2
     return 0
+
+
+def _is_half_typed(name: str) -> bool:
+    return name not in (GAP, DATA) and not mnemonics.is_known(name) and _begins_a_mnemonic(name)
 
 
 def _is_plausible(name: str) -> bool:

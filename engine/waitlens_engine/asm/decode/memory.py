@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Sequence
 
-from waitlens_engine.ir.decoded import Decoded
+from waitlens_engine.asm.decode.form import (
+    DESTINATION_BANK,
+    Form,
+    Operands,
+    bank_fields,
+    fitted,
+    in_banks,
+)
+from waitlens_engine.base.tuples import NamedTuple
+from waitlens_engine.ir.decoded import Decoded, access_of
 from waitlens_engine.ir.operands import Operand
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.opcodes import COPIES, Access, Opcode, Unit
@@ -16,56 +25,104 @@ _DS_WITH_RESULT = ("_rtn", "permute", "swizzle", "append", "consume", "ordered_c
 _FLAT_SCRATCH = registers.SPECIAL["flat_scratch"]
 
 
-class MemoryForm:
-    """All that the opcode and the names of the modifiers decide."""
-
-    def __init__(self, opcode: Opcode, access: Access, returns: bool, target: Target) -> None:
+class MemoryForm(Form):
+    def __init__(self, opcode: Opcode, names: Sequence[str], target: Target) -> None:
+        super().__init__(opcode, names)
         name = opcode.name
-        self.returns = returns
-        self.roles = memory_roles(opcode, access, returns)
-        self.implicit_reads = _implicit_reads(opcode, access, target)
-        self._is_in_place = returns and Role.RESULT not in self.roles
+        self._access = access = access_of(opcode, self.modifiers)
+        self._implicit_reads = _implicit_reads(opcode, access, target)
+        if "gds" in self.modifiers or "row_en" in self.modifiers:
+            self._implicit_reads |= M0
         # With SRAM ECC, a 16-bit load writes the whole register.
         self._result_half = -1 if target.has("sramecc") else _result_half(name)
         self._stored_half = _stored_half(name) if access == Access.STORE else -1
+        self._is_hinted = "th" in self.modifiers and _may_return(opcode)
+        self._may_name_result = access == Access.TO_LDS and opcode.unit == Unit.BUFFER
+        self._writes_sources = "bvh" in name and self.count > 1
+        self._usual = self._arrangement(_returns_data(opcode, self.modifiers))
 
-    def fill(self, decoded: Decoded) -> None:
-        """Works out `reads` and `writes` from the operands."""
-        name, operands = decoded.opcode.name, decoded.operands
-        reads, writes = self.implicit_reads, 0
-        for operand, role in zip(operands, decoded.roles, strict=True):
-            if role == Role.RESULT:
-                writes = operand.registers & self._result_half if self.returns else 0
-            else:
-                reads |= operand.registers & (self._stored_half if role == Role.DATA else -1)
-        if self._is_in_place and operands:
+    def decode(self, given: Operands, banks: int) -> Decoded:
+        operands, modifiers = self.split(given)
+        arrangement = self._usual
+        if self._is_hinted:
+            arrangement = self._arrangement(_asks_for_result(modifiers["th"]))
+        elif self._may_name_result and _has_unused_result(operands):
+            arrangement = self._arrangement(arrangement.returns, (Role.RESULT,))
+        roles, returns, result, is_in_place, sources, data = arrangement
+        if banks:
+            operands = in_banks(operands, _bank_fields(self.opcode, returns), banks)
+        reads, writes = self._implicit_reads, 0
+        for index in sources:
+            reads |= operands[index].registers
+        for index in data:
+            reads |= operands[index].registers & self._stored_half
+        if result is not None:
+            writes = operands[result].registers & self._result_half
+        elif is_in_place:
             writes = operands[0].registers
-            if "cmpswap" in name:
+            if "cmpswap" in self.opcode.name:
                 writes &= writes >> writes.bit_count() // 2  # The comparand is not written back.
-        if "bvh" in name and len(operands) > 1:
-            writes |= _written_back(name, operands[1])
-        if "gds" in decoded.modifiers or "row_en" in decoded.modifiers:
-            reads |= M0
-        decoded.reads, decoded.writes = reads, writes
+        if self._writes_sources:
+            writes |= _written_back(self.opcode.name, operands[1])
+        return Decoded(self.opcode, operands, roles, modifiers, reads, writes)
+
+    def _arrangement(self, returns: bool, unused: tuple[Role, ...] = ()) -> _Arrangement:
+        own = memory_roles(self.opcode, self._access, returns)
+        roles = fitted(unused + own, self.count)
+        results = [index for index, role in enumerate(roles) if role == Role.RESULT]
+        return _Arrangement(
+            roles,
+            returns,
+            results[-1] if returns and results else None,
+            returns and Role.RESULT not in own and bool(roles),
+            [index for index, role in enumerate(roles) if role not in (Role.RESULT, Role.DATA)],
+            [index for index, role in enumerate(roles) if role == Role.DATA],
+        )
 
 
-def returns_data(opcode: Opcode, modifiers: Mapping[str, Operand]) -> bool:
-    """Whether a memory instruction fills its first operand."""
+class _Arrangement(NamedTuple):
+    """The roles of the operands, and where those of each kind stand."""
+
+    roles: tuple[Role, ...]
+    returns: bool
+    """Whether the instruction fills its first operand."""
+    result: int | None
+    is_in_place: bool
+    """What it returns replaces its data."""
+    sources: Sequence[int]
+    data: Sequence[int]
+
+
+def _returns_data(opcode: Opcode, modifiers: Container[str]) -> bool:
+    if _may_return(opcode):
+        return "glc" in modifiers or "sc0" in modifiers
     if opcode.unit == Unit.DATA_SHARE and opcode.access != Access.LOAD:
         return any(part in opcode.name for part in _DS_WITH_RESULT)
-    if opcode.access == Access.ATOMIC:
-        if hint := modifiers.get("th"):
-            return "RETURN" in hint.text.upper() or bool((hint.value or 0) & 1)
-        return "glc" in modifiers or "sc0" in modifiers
     if opcode.unit == Unit.SCALAR_MEMORY and opcode.access == Access.NONE:
         return True
     return opcode.access == Access.LOAD and "lds" not in modifiers
 
 
-def has_unused_result(opcode: Opcode, operands: tuple[Operand, ...]) -> bool:
-    """Older assemblers want a destination before the address of a copy to LDS."""
-    is_buffer = opcode.unit == Unit.BUFFER
-    return is_buffer and len(operands) > 1 and not operands[1].registers & registers.SCALAR
+def _may_return(opcode: Opcode) -> bool:
+    """Whether a modifier decides it."""
+    return opcode.access == Access.ATOMIC and opcode.unit != Unit.DATA_SHARE
+
+
+def _asks_for_result(hint: Operand) -> bool:
+    return "RETURN" in hint.text.upper() or bool((hint.value or 0) & 1)
+
+
+def _has_unused_result(operands: Operands) -> bool:
+    """Older assemblers want a destination before the address of a buffer's copy to LDS."""
+    return len(operands) > 1 and not operands[1].registers & registers.SCALAR
+
+
+def _bank_fields(opcode: Opcode, returns: bool) -> tuple[int, ...]:
+    if opcode.unit == Unit.BUFFER or (opcode.is_async and opcode.access == Access.TO_LDS):
+        return DESTINATION_BANK, 0
+    if opcode.access == Access.STORE and "addtid" in opcode.name:
+        return (1,)
+    return bank_fields(returns)
 
 
 def _result_half(name: str) -> int:
