@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
 from typing import TypeAlias
 
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
 
 

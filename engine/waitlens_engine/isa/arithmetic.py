@@ -15,10 +15,10 @@ from __future__ import annotations
 
 import ast
 import re
-from enum import StrEnum
 from functools import cache
 from typing import TypeAlias
 
+from waitlens_engine.base.enums import StrEnum
 from waitlens_engine.base.tuples import NamedTuple
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import IntEnum
 from typing import TypeAlias
+
+from waitlens_engine.base.enums import IntEnum
 
 
 class Counter(IntEnum):

@@ -6,9 +6,9 @@ The figures are those of the matrix chapters of AMD's CDNA guides and of LLVM's 
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
 from functools import lru_cache
 
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.opcodes import Opcode
 from waitlens_engine.isa.targets import Target

@@ -7,9 +7,9 @@ against that release's flags for every opcode that it has.
 from __future__ import annotations
 
 import re
-from enum import IntEnum
 from functools import lru_cache
 
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.counters import Event
 from waitlens_engine.isa.spellings import operation_of

@@ -5,9 +5,9 @@ These are naming rules. A test holds them against LLVM 22's operand tables, for 
 
 from __future__ import annotations
 
-from enum import IntEnum
 from functools import lru_cache
 
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.opcodes import Access, Opcode, Transfer, Unit
 from waitlens_engine.isa.registers import EXEC, M0, SCC, VCC

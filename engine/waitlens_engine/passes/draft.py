@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from enum import IntEnum, auto
 from typing import TypeAlias
 
+from waitlens_engine.base.enums import IntEnum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.passes.effects import Effect

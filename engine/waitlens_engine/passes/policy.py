@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
-
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.counters import Counter, Event
 from waitlens_engine.isa.targets import Target

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from enum import IntEnum
 from functools import lru_cache
 
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import waits
 from waitlens_engine.isa.counters import Event

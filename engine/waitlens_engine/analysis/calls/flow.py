@@ -7,7 +7,6 @@ subroutine returns to its own caller.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 from functools import cached_property
 from itertools import compress
 from typing import TypeVar
@@ -17,6 +16,7 @@ from waitlens_engine.analysis.code.blocks import Block, Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.base.columns import Columns
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.ir.regions import Lineage, Shape
 
 _Answer = TypeVar("_Answer")

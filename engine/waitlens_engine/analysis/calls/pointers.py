@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections.abc import Hashable, Iterator, Sequence
-from enum import Enum
 from itertools import product
 from math import prod
 from typing import TypeAlias
@@ -18,6 +17,7 @@ from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.values import terms
 from waitlens_engine.analysis.values.terms import FOLDING, ONES, Leaf, Term, Value, signed
 from waitlens_engine.asm.program import Passage, Statement
+from waitlens_engine.base.enums import Enum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.operands import Address
 from waitlens_engine.isa import registers

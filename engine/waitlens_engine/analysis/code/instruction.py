@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
-
 from waitlens_engine.analysis.code.conduct import Conduct, IssueForm
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.asm.program import Passage, Statement
@@ -158,7 +156,11 @@ class Issue:
     def twin(self) -> Issue:
         """An equal operation with its own identity. Few need one, so the slot starts empty."""
         if not hasattr(self, "_twin"):
-            self._twin: Issue = copy(self)
+            twin = Issue(
+                self.instruction, self.event, self.queue, self.fills, self.holds, self.orders
+            )
+            twin.releases, twin.stand_in, twin.guards = self.releases, self.stand_in, self.guards
+            self._twin: Issue = twin
         return self._twin
 
     def conflict(self, later: Instruction) -> int:

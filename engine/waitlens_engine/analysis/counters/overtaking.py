@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from enum import Enum, auto
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
@@ -16,6 +15,7 @@ from waitlens_engine.analysis.counters.state import CounterState, Flight
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.values.addresses import share_a_word
 from waitlens_engine.analysis.walks import places_ahead, places_behind
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.counters import Counter, Event
 from waitlens_engine.isa.opcodes import Access, Unit

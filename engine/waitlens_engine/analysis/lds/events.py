@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from enum import IntEnum
 from functools import lru_cache
 from typing import TypeAlias
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.counters import Counter, Event

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.lds.events import Site
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from enum import IntEnum
 from functools import reduce
 from operator import or_
 
@@ -17,6 +16,7 @@ from waitlens_engine.analysis.values.terms import (
     leaf,
     parts_first,
 )
+from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.arithmetic import Operator
 

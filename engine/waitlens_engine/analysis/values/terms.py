@@ -7,11 +7,11 @@ code computes it. In a vector register, a term stands for a value in each lane.
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from enum import Enum, auto
 from threading import Lock
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.isa.arithmetic import Operator
 
 WORD = 1 << 32

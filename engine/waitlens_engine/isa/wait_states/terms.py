@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import Enum, IntEnum, auto
 
+from waitlens_engine.base.enums import Enum, IntEnum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.wait_states import classes
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
 from functools import lru_cache
 
 from waitlens_engine.analysis.wait_states.profiles import Profile, profile_with, profiler_for
+from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.decoded import Decoded
 from waitlens_engine.isa.wait_states import classes
