@@ -17,7 +17,7 @@ def places_ahead(
     for function in dict.fromkeys(place.function for place in places):
         starts = [(node, offset) for owner, node, offset in places if owner is function]
         for found in first_on_each_path(
-            starts, lambda node: node.code.instructions, lambda node: node.successors, stops
+            starts, lambda node: node.code.instructions, function.flow.successors, stops
         ):
             yield Place(function, *found)
 

@@ -68,7 +68,7 @@ class Stretch:
             self.nodes.insert(0, flow.nodes[incoming[0]])
             self.start += len(self.nodes[0].code.instructions)
         if not node.code.transfer:
-            self.nodes += node.successors
+            self.nodes += flow.successors(node)
         self.instructions = [i for node in self.nodes for i in node.code.instructions]
 
     @cached_property

@@ -23,7 +23,7 @@ class AssemblySkips:
     def __init__(self, model: ProgramModel, flow: Flow) -> None:
         self._model, self._nodes = model, flow.nodes
         self.name, self.target = flow.name, model.target
-        self.successors: Graph = [[each.index for each in node.successors] for node in flow.nodes]
+        self.successors: Graph = flow.shape.successors
         self.incoming: Graph = flow.shape.incoming
 
     def code_of(self, block: int) -> Sequence[Decoded]:
@@ -34,8 +34,9 @@ class AssemblySkips:
 
     def empty_branches(self) -> Iterator[tuple[Spot, int]]:
         for node in self._nodes:
-            if node.taken and node.code.instructions[-1].opcode.operation == "s_cbranch_execz":
-                yield Spot(node.index, len(node.code.instructions) - 1), node.taken.index
+            code, target = node.code.instructions, node.branch_to
+            if target is not None and code[-1].opcode.operation == "s_cbranch_execz":
+                yield Spot(node.index, len(code) - 1), target
 
     def instruction(self, spot: Spot) -> Instruction:
         return self._nodes[spot.block].code.instructions[spot.offset]

@@ -31,8 +31,10 @@ _TRANSFERS = {
 def decisions(model: ProgramModel, path: list[Node]) -> list[Related]:
     found = []
     for node, successor in pairwise(path):
-        if node.code.transfer == Transfer.CONDITIONAL and node.taken:
-            words = f"this branch is {'taken' if successor is node.taken else 'not taken'}"
+        if node.forks:
+            words = (
+                f"this branch is {'taken' if successor.index == node.branch_to else 'not taken'}"
+            )
         elif node.code.transfer in _TRANSFERS:
             words = _TRANSFERS[node.code.transfer]
         else:

@@ -117,8 +117,8 @@ class Explorer:
             self._flow.is_fenced |= block is not None
             return None
         successor = self._node(block, node.code.mode_after, callers, held)
-        if successor not in node.successors:
-            node.successors.append(successor)
+        if successor.index not in node.successors:
+            node.successors.append(successor.index)
         self._edges.append((successor, held))
         return successor
 
@@ -142,7 +142,7 @@ class Explorer:
             taken = self._link(node, self._direct_target(code.instructions[-1]), node.callers, held)
             if code.transfer == Transfer.CONDITIONAL:
                 is_fork = self._link(node, following, node.callers, held) is not taken
-                node.taken = taken if is_fork else None
+                node.branch_to = taken.index if taken and is_fork else None
         return self._edges
 
     def _direct_target(self, branch: Instruction) -> Block | None:
@@ -188,7 +188,8 @@ class Explorer:
         if len(node.successors) > 1:
             counted = [value for value in values if isinstance(value, Counted)]
             self._flow.hand_made_calls.update(v.origin for v in counted if 0 <= v.distance <= _NEAR)
-            node.successors.sort(key=lambda successor: self._layout.position[successor.code.block])
+            nodes, position = self._flow.nodes, self._layout.position
+            node.successors.sort(key=lambda index: position[nodes[index].code.block])
 
     def _call(self, node: Node, held: Pointers) -> None:
         call, block = node.code.instructions[-1], node.code.block

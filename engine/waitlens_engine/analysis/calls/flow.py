@@ -38,7 +38,9 @@ class Exit(IntEnum):
 
 
 class Node:
-    __slots__ = ("callers", "code", "exit", "index", "pointers", "successors", "taken")
+    """It names its neighbours by index, so that versions can share it."""
+
+    __slots__ = ("branch_to", "callers", "code", "exit", "index", "pointers", "successors")
 
     def __init__(self, index: int, code: Code, callers: tuple[Block, ...]) -> None:
         self.index = index
@@ -46,10 +48,14 @@ class Node:
         self.callers = callers
         self.pointers = NO_POINTERS
         """The code addresses that registers may hold at its start."""
-        self.successors: list[Node] = []
-        self.taken: Node | None = None
+        self.successors: list[int] = []
+        self.branch_to: int | None = None
         """The target of its conditional branch, unless both ways lead to one node."""
         self.exit = Exit.NOTHING
+
+    @property
+    def forks(self) -> bool:
+        return self.branch_to is not None
 
 
 class Flow:
@@ -101,10 +107,13 @@ class Flow:
 
     @cached_property
     def shape(self) -> Shape:
-        return Shape([[successor.index for successor in node.successors] for node in self.nodes])
+        return Shape([node.successors for node in self.nodes])
 
     def rank(self, node: Node) -> int:
         return self.shape.rank[node.index]
+
+    def successors(self, node: Node) -> list[Node]:
+        return [self.nodes[index] for index in node.successors]
 
     def predecessors(self, node: Node) -> list[Node]:
         return [self.nodes[index] for index in self.shape.incoming[node.index]]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from itertools import repeat
 from typing import TypeVar
 
 from waitlens_engine.analysis.calls.explorer import Terrain
@@ -32,7 +31,7 @@ class Succession:
         if self._heirs is None or not self._is_simple(flow):
             return None
         heirs, codes, indices_of = self._heirs, list(flow.codes.rows), flow.indices_of.copy()
-        changed = []
+        nodes, changed = list(flow.nodes), []
         renewed = heirs.keys() & indices_of.keys()
         for block in renewed:
             # An edit renews all the blocks near it, and most of them read as they did.
@@ -43,10 +42,11 @@ class Succession:
                 code = codes[node.index] = heirs[block].code(self._lowering, node.code.mode)
                 if not (is_same or self._leads_as_before(flow, node, code)):
                     return None
+                nodes[node.index] = _with_code(node, code)
                 changed.append(node.index)
         indices_of |= {heirs[block]: indices_of.pop(block) for block in renewed}
         carried = Flow(flow.name, flow.starts_empty)
-        carried.nodes = _copied(flow.nodes, codes)
+        carried.nodes = nodes
         carried.shape, carried.codes, carried.indices_of = flow.shape, Columns(codes), indices_of
         carried.tabled = {heirs.get(block, block) for block in flow.tabled}
         _link(flow, carried, Lineage(None, changed))
@@ -95,7 +95,7 @@ def trace_lineage(old: Flow, new: Flow) -> None:
     former = [unclaimed.pop((node.code, node.callers), -1) for node in new.nodes]
     changed = rewired(old.shape, new.shape, former)
     for node, was in zip(new.nodes, moved(old.nodes, former), strict=True):
-        if node.exit != was.exit or (node.taken is None) != (was.taken is None):
+        if node.exit != was.exit or node.forks != was.forks:
             changed.add(node.index)
     _link(old, new, Lineage(former, sorted(changed)))
 
@@ -105,17 +105,12 @@ def _link(old: Flow, new: Flow, lineage: Lineage) -> None:
     new.codes.follow(old.codes, lineage.former)
 
 
-def _copied(nodes: list[Node], codes: list[Code]) -> list[Node]:
+def _with_code(node: Node, code: Code) -> Node:
     """The earlier version may still be questioned, so its nodes cannot be changed."""
-    copies = list(map(object.__new__, repeat(Node, len(nodes))))
-    for node, copy, code in zip(nodes, copies, codes, strict=True):
-        copy.index, copy.code, copy.callers = node.index, code, node.callers
-        copy.exit, copy.pointers = node.exit, node.pointers
-        copy.taken = node.taken and copies[node.taken.index]
-        copy.successors = successors = []
-        for successor in node.successors:
-            successors.append(copies[successor.index])
-    return copies
+    heir = Node(node.index, code, node.callers)
+    heir.exit, heir.pointers = node.exit, node.pointers
+    heir.successors, heir.branch_to = node.successors, node.branch_to
+    return heir
 
 
 def _ends_in_call(code: Code) -> bool:
@@ -123,13 +118,9 @@ def _ends_in_call(code: Code) -> bool:
 
 
 def _leads_alike(old: Node, new: Node) -> bool:
-    if old.code is not new.code and _way_out(old.code) != _way_out(new.code):
+    if old.code is not new.code and _way_out(old.code)[:2] != _way_out(new.code)[:2]:
         return False
-    return _edges_of(old) == _edges_of(new)
-
-
-def _edges_of(node: Node) -> object:
-    return node.exit, node.taken and node.taken.index, [each.index for each in node.successors]
+    return (old.successors, old.branch_to, old.exit) == (new.successors, new.branch_to, new.exit)
 
 
 def _heirs(old: Layout, new: Layout) -> dict[Block, Block] | None:
@@ -155,9 +146,10 @@ def _setting(layout: Layout, block: Block) -> object:
     return block.passage.section, block.passage.labels, len(blocks), blocks[0] is block
 
 
-def _way_out(code: Code) -> object:
+def _way_out(code: Code) -> tuple[object, ...]:
+    """The mode, the mnemonic and the operands with which it ends."""
     last = code.instructions[-1].statement if code.transfer else None
-    return code.mode_after, last and (last.mnemonic, last.operands)
+    return code.mode_after, last and last.mnemonic, last and last.operands
 
 
 def _text_of(block: Block) -> list[object]:

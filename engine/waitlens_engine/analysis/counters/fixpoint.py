@@ -153,7 +153,7 @@ class FunctionModel:
             after = self._runs[index] = run(node.code, state, node.exit)
             if after.conflicts:
                 raise _ConflictError
-            return [(successor.index, after.state) for successor in node.successors]
+            return [(successor, after.state) for successor in node.successors]
 
         problem = Problem(CounterState(), step, lambda known, more: joins(known, more, position))
         return self.solve("every path", problem)
@@ -168,9 +168,9 @@ class FunctionModel:
             self._runs[index] = block_run = run(node.code, state.counters, node.exit)
             after = guarded.after_block(state, block_run)
             for successor in node.successors:
-                edge = branches.edge(node, successor)
+                edge = branches.edge(node, nodes[successor])
                 if moved := after if edge is PLAIN_EDGE else along(after, edge, fields):
-                    yield successor.index, moved
+                    yield successor, moved
 
         entry = GuardedState(CounterState(), ALWAYS)
         problem = Problem(entry, step, lambda known, more: joins(known, more, fields, position))

@@ -28,7 +28,7 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
             after = inherited_after(node.code.acting, before)
         else:
             after = before
-        return [(successor.index, after) for successor in node.successors]
+        return [(successor, after) for successor in node.successors]
 
     entry = frozenset() if function.flow.starts_empty else _ALL
     return function.solve("inherited", Problem(entry, step, frozenset.union))

@@ -98,7 +98,7 @@ class Occupancy:
 
         def step(index: int, count: int) -> list[tuple[int, int]]:
             after = self._after(nodes[index], counter, count)
-            return [(successor.index, after) for successor in nodes[index].successors]
+            return [(successor, after) for successor in nodes[index].successors]
 
         return self._function.solve((counter, extreme), Problem(0, step, extreme))
 
@@ -119,7 +119,7 @@ class Occupancy:
                 after[count] = (
                     fields.either(after[count], condition) if count in after else condition
                 )
-            for successor in node.successors:
+            for successor in flow.successors(node):
                 edge = branches.edge(node, successor)
                 if edge is PLAIN_EDGE:
                     yield successor.index, after

@@ -44,7 +44,7 @@ def path_to(model: ProgramModel, flight: Flight, use: Place) -> list[Node]:
     while work:
         model.checkpoint()
         point = node, so_far, before = work.popleft()
-        for successor in node.successors:
+        for successor in function.flow.successors(node):
             known = along(branches.fields, before, branches.edge(node, successor))
             if not known:
                 continue

@@ -46,7 +46,7 @@ class Planner:
     def __init__(self, outline: Outline, focus: Focus, index: int, is_masked: bool) -> None:
         node = self._node = outline.flow.nodes[index]
         self._is_masked = is_masked
-        self._follows_branch = node.taken and (focus.follows_all_branches or index in focus.nodes)
+        self._follows_branch = node.forks and (focus.follows_all_branches or index in focus.nodes)
         events, offsets = outline.events(index)
         if index not in focus.nodes:
             events = tuple([LdsEvent(Act.ISSUE, e.queue) if e.is_access else e for e in events])

@@ -107,11 +107,9 @@ class Slicer:
         self._graph: list[list[int]] = [[] for _ in range(self._end + 1)]
         for index in useful:
             ways = sorted(
-                flow.nodes[index].successors, key=lambda n: n is not flow.nodes[index].taken
+                flow.nodes[index].successors, key=lambda n: n != flow.nodes[index].branch_to
             )
-            self._graph[index] = [n.index if n.index in useful else self._end for n in ways] or [
-                self._end
-            ]
+            self._graph[index] = [n if n in useful else self._end for n in ways] or [self._end]
         self._planners = {index: planners[index] for index in useful}
         self._masked: frozenset[int] = frozenset()
         self._find_post_dominators()

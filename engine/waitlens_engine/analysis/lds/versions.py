@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, repeat, takewhile
+from itertools import accumulate, takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -137,5 +137,4 @@ class Examination:
 
 
 def _edges_of(flow: Flow) -> object:
-    taken = map(getattr, map(attrgetter("taken"), flow.nodes), repeat("index"), repeat(None))
-    return flow.shape.successors, list(taken), list(map(attrgetter("exit"), flow.nodes))
+    return flow.shape.successors, list(map(attrgetter("branch_to", "exit"), flow.nodes))

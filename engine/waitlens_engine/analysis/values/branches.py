@@ -48,7 +48,7 @@ class Branches:
         self._after_edge: dict[tuple[int, int], dict[Term, Value]] = {}
         self.first_tested_in: dict[Term, Node] = {}
         for node in flow.nodes:
-            if node.taken and (local := node.code.values.branch_condition()) is not None:
+            if node.forks and (local := node.code.values.branch_condition()) is not None:
                 checkpoint()
                 self._note_branch(node, values.lifted(node.index, local))
         self._cut_what_merges(flow, checkpoint)
@@ -64,7 +64,7 @@ class Branches:
         self._edges = {
             (node.index, successor.index): self._edge(node, successor)
             for node in flow.nodes
-            for successor in node.successors
+            for successor in flow.successors(node)
         }
 
     def holds_for(self, flow: Flow) -> bool:
@@ -79,7 +79,7 @@ class Branches:
         return self._edges[node.index, successor.index]
 
     def _edge(self, node: Node, successor: Node) -> Edge:
-        tested = self._tested.get((node.index, successor is node.taken))
+        tested = self._tested.get((node.index, successor.index == node.branch_to))
         forgotten = self._forgotten[successor.index]
         if tested is None and not forgotten:
             return PLAIN_EDGE

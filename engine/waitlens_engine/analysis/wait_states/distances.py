@@ -126,9 +126,7 @@ class NearDistances(Distances):
         near, incoming = {*nodes, *self._screen.behind(nodes, _LOOK_BACK)}, self.flow.shape.incoming
 
         def step(index: int, state: Recency) -> list[tuple[int, Recency]]:
-            inside = [
-                each.index for each in self.flow.nodes[index].successors if each.index in near
-            ]
+            inside = [each for each in self.flow.nodes[index].successors if each in near]
             after = self._leaving(index, state) if inside else state
             return [(each, after) for each in inside]
 
@@ -171,7 +169,7 @@ class FarDistances(Distances):
             node = self.flow.nodes[index]
             scans[index] = blocks[index].scanned(self.watchlist, state)
             after = on_leaving(node, scans[index].after)
-            return [(successor.index, after) for successor in node.successors]
+            return [(successor, after) for successor in node.successors]
 
         problem = regions.Problem(SETTLED, step, joined)
         known = earlier.solved if earlier else None

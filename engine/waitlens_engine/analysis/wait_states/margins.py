@@ -141,7 +141,7 @@ def _followed(
         elif after.recent:
             open_at_end.append(node)
             if on_leaving(node, after).recent:
-                yield from (((successor, 0), after) for successor in node.successors)
+                yield from (((each, 0), after) for each in distances.flow.successors(node))
 
     if state.recent:
         rank = distances.flow.rank

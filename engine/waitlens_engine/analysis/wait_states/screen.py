@@ -86,7 +86,7 @@ class Screen:
                 if gap >= reach:
                     break
             else:
-                for successor in self._flow.nodes[index].successors:
+                for successor in self._flow.successors(self._flow.nodes[index]):
                     if gap < gaps.get(successor.index, reach):
                         gaps[successor.index] = gap
                         work.append((successor.index, 0, gap))
