@@ -61,10 +61,14 @@ def immediate_dominators(incoming: Graph, order: Sequence[int]) -> list[int]:
     rank = {node: place for place, node in enumerate(order)}
     dominator = [-1] * len(incoming)
     dominator[order[0]] = order[0]
-    has_changed = True
+    undecided, has_changed = order[1:], True
     while has_changed:
-        has_changed = False
-        for node in order[1:]:
+        has_changed, joins = False, []
+        for node in undecided:
+            if len(incoming[node]) == 1:
+                dominator[node] = incoming[node][0]
+                continue
+            joins.append(node)
             known = [other for other in incoming[node] if dominator[other] >= 0]
             # Taking the latest first makes one climb serve a whole ladder of exits.
             common, *others = sorted(known, key=rank.__getitem__, reverse=True)
@@ -76,4 +80,5 @@ def immediate_dominators(incoming: Graph, order: Sequence[int]) -> list[int]:
                         other = dominator[other]
             has_changed |= dominator[node] != common
             dominator[node] = common
+        undecided = joins
     return dominator

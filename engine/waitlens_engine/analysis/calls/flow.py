@@ -18,6 +18,7 @@ from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.base.columns import Columns
 from waitlens_engine.base.enums import IntEnum
 from waitlens_engine.ir.regions import Lineage, Shape
+from waitlens_engine.isa.opcodes import Transfer
 
 _Answer = TypeVar("_Answer")
 
@@ -117,3 +118,7 @@ class Flow:
 
     def predecessors(self, node: Node) -> list[Node]:
         return [self.nodes[index] for index in self.shape.incoming[node.index]]
+
+
+def ends_in_call(code: Code) -> bool:
+    return code.transfer == Transfer.CALL

@@ -6,12 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from waitlens_engine.analysis.calls.explorer import Terrain
-from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
+from waitlens_engine.analysis.calls.flow import Exit, Flow, Node, ends_in_call
 from waitlens_engine.analysis.calls.pointers import pointers_after
 from waitlens_engine.analysis.code.blocks import Block, Code, Layout
 from waitlens_engine.base.columns import Columns, differing, moved
 from waitlens_engine.ir.regions import Lineage, rewired
-from waitlens_engine.isa.opcodes import Transfer
 
 _Kept = TypeVar("_Kept")
 
@@ -56,7 +55,7 @@ class Succession:
         if not flow.starts_empty or flow.lost or flow.counted or flow.hand_made_calls:
             return False
         # An edit anywhere may change where a FLAT address comes from, or what a callee waits for.
-        calls = flow.nodes_where(_ends_in_call)
+        calls = flow.nodes_where(ends_in_call)
         is_whole = all(node.exit != Exit.CALL for node in calls)
         return is_whole and self._lowering.target.generation not in (7, 8)
 
@@ -111,10 +110,6 @@ def _with_code(node: Node, code: Code) -> Node:
     heir.exit, heir.pointers = node.exit, node.pointers
     heir.successors, heir.branch_to = node.successors, node.branch_to
     return heir
-
-
-def _ends_in_call(code: Code) -> bool:
-    return code.transfer == Transfer.CALL
 
 
 def _leads_alike(old: Node, new: Node) -> bool:

@@ -6,10 +6,10 @@ text or entry state has changed are run again.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from itertools import compress, count, repeat
+from itertools import chain, compress, count, repeat
 from operator import is_not, not_
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ from waitlens_engine.analysis.counters.inheritance import inherited_after, inher
 from waitlens_engine.analysis.counters.scoreboard import run_block
 from waitlens_engine.analysis.counters.state import CounterState, Position, join
 from waitlens_engine.analysis.values.branches import Branches
-from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE, Fields
+from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE
 from waitlens_engine.analysis.values.function_values import FunctionValues
 from waitlens_engine.base.columns import Columns, moved
 from waitlens_engine.base.memo import Memos
@@ -32,6 +32,7 @@ from waitlens_engine.isa.counters import Counter
 
 _State = TypeVar("_State")
 _UNREACHED = BlockRun(CounterState())
+_ALL_PLAIN = repeat(PLAIN_EDGE)
 
 
 class _ConflictError(Exception):
@@ -70,11 +71,7 @@ class FunctionModel:
         with suppress(_ConflictError):
             states = None if needs_conditions else self._over_every_path()
         if states is None:
-            if earlier and not (self._solved_earlier and self._has_same_conditions(earlier)):
-                earlier._recall_runs()
-            if earlier and flow.lineage:
-                self._runs = moved(earlier._runs, flow.lineage.former)
-            guarded_states = self._over_possible_paths()
+            guarded_states = self._over_possible_paths(earlier)
             reached = compress(flow.nodes, guarded_states)
             self.guarded = dict(zip(reached, filter(None, guarded_states), strict=True))
             for index in compress(count(), map(not_, guarded_states)):
@@ -100,22 +97,25 @@ class FunctionModel:
     def branches(self) -> Branches:
         found = next((each for each in self._known_branches if each.holds_for(self.flow)), None)
         if found is None:
-            found = Branches(self.flow, self._memos(Fields), self._checkpoint)
+            found = Branches(self.flow, self._known_branches, self._checkpoint)
         # A half-typed line often gives way to one like the line before it.
         self._known_branches = [found, *(b for b in self._known_branches if b is not found)][:2]
         return found
 
-    def solve(self, name: Hashable, problem: Problem[_State]) -> list[_State | None]:
+    def solve(
+        self, name: Hashable, problem: Problem[_State], altered: Iterable[int] = ()
+    ) -> list[_State | None]:
         """The state at each node, by index. It redoes only what differs from the last version.
 
-        Problems of one name must be the same but for the code of the nodes.
+        Problems of one name must be the same but for the code of the nodes, and those `altered`.
         """
         if name not in self._solved:
             earlier, shape = self._solved_earlier.get(name), self.flow.shape
             former, changed = self.flow.lineage or (None, ())
             if earlier and former:
                 earlier = regions.renumbered(earlier, shape, former)
-            self._solved[name] = regions.solve(shape, problem, self._checkpoint, earlier, changed)
+            redone = chain(changed, altered)
+            self._solved[name] = regions.solve(shape, problem, self._checkpoint, earlier, redone)
         return self._solved[name].entering
 
     def inherited(self, node: Node, offset: int) -> frozenset[Counter]:
@@ -132,11 +132,7 @@ class FunctionModel:
     def _continue_from(self, earlier: FunctionModel, lineage: Lineage) -> None:
         self._solved_earlier = dict(earlier._solved)
         self._runs = moved(earlier._runs, lineage.former)
-        if lineage.former is None:
-            self._known_branches = earlier._known_branches
-
-    def _has_same_conditions(self, earlier: FunctionModel) -> bool:
-        return ("possible paths", self.branches) in earlier._solved
+        self._known_branches = earlier._known_branches
 
     def _recall_runs(self) -> None:
         """The memo has lost the runs that the last versions did not need to ask for."""
@@ -158,20 +154,33 @@ class FunctionModel:
         problem = Problem(CounterState(), step, lambda known, more: joins(known, more, position))
         return self.solve("every path", problem)
 
-    def _over_possible_paths(self) -> list[GuardedState | None]:
+    def _over_possible_paths(self, earlier: FunctionModel | None) -> list[GuardedState | None]:
         branches, fields, position = self.branches, self.branches.fields, self._position
         along, joins = self._memos(guarded.along), self._memos(guarded.join_guarded)
-        nodes, run = self.flow.nodes, self._run
+        nodes, run, name = self.flow.nodes, self._run, ("possible paths", fields)
+        altered: list[int] = []
+        kept = [_UNREACHED] * len(nodes)
+        if earlier and (lineage := self.flow.lineage):
+            self._runs = moved(earlier._runs, lineage.former)
+            kept = list(self._runs)
+            for index in lineage.changed:
+                kept[index] = _UNREACHED
+            if name in self._solved_earlier:
+                altered = branches.changed_since(earlier.branches, lineage.former)
+        runs, edges_from = self._runs, branches.edges_from
 
-        def step(index: int, state: GuardedState) -> Iterator[tuple[int, GuardedState]]:
-            node = nodes[index]
-            self._runs[index] = block_run = run(node.code, state.counters, node.exit)
-            after = guarded.after_block(state, block_run)
-            for successor in node.successors:
-                edge = branches.edge(node, nodes[successor])
-                if moved := after if edge is PLAIN_EDGE else along(after, edge, fields):
-                    yield successor, moved
+        def step(index: int, state: GuardedState) -> list[tuple[int, GuardedState]]:
+            node, block_run = nodes[index], kept[index]
+            # Under other conditions, most blocks still meet the flights that they met before.
+            if block_run is _UNREACHED or block_run.entry != state.counters:
+                block_run = run(node.code, state.counters, node.exit)
+            runs[index] = block_run
+            after, edges, leaving = guarded.after_block(state, block_run), edges_from[index], []
+            for successor, edge in zip(node.successors, edges or _ALL_PLAIN, strict=False):
+                if arriving := after if edge is PLAIN_EDGE else along(after, edge, fields):
+                    leaving.append((successor, arriving))
+            return leaving
 
         entry = GuardedState(CounterState(), ALWAYS)
         problem = Problem(entry, step, lambda known, more: joins(known, more, fields, position))
-        return self.solve(("possible paths", branches), problem)
+        return self.solve(name, problem, altered)

@@ -33,6 +33,8 @@ class GuardedState(NamedTuple):
 
 
 def after_block(state: GuardedState, run: BlockRun) -> GuardedState:
+    if not state.guards:
+        return state if run.state is state.counters else GuardedState(run.state, state.reach)
     guards, flights = [], run.state.flights
     for (issue, age), condition in state.guards:
         aged = issue, age + run.issued.get(issue.queue, 0)

@@ -12,7 +12,7 @@ from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction, Issue
 from waitlens_engine.analysis.counters.state import Flight
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.analysis.values.branches import Branches
+from waitlens_engine.analysis.values.cells import Cells
 from waitlens_engine.analysis.values.conditions import ALWAYS, Condition, Fields, covers, shared_by
 from waitlens_engine.analysis.values.constraints import Constraint
 
@@ -79,8 +79,8 @@ def needed_for(model: ProgramModel, conflicts: Sequence[tuple[Place, Flight]]) -
         needed &= shared_by(state.reach if is_local else state.condition_of(flight))
         for place in (use, *starts):
             anyway &= shared_by(_reach(place))
-    constraint_of = model.remembered(Branches.constraint_of)
-    given, found = (constraint_of(function.branches, each) for each in (anyway, needed))
+    constraint_of = model.remembered(Cells.constraint_of)
+    given, found = (constraint_of(function.branches.cells, each) for each in (anyway, needed))
     return {term: allowed for term, allowed in found.items() if given.get(term) != allowed}
 
 

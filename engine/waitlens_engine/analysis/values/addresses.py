@@ -126,8 +126,8 @@ def _may_be_aperture(high: Value, values: FunctionValues, flow: Flow, target: Ta
         if term.operator == Leaf.MERGED:
             work += [value for _, value in values.merged_from(term)]
         elif term.operator == Leaf.OPAQUE:
-            node, offset, register = term.detail
-            writer = flow.nodes[node].code.instructions[offset].decoded
+            _, offset, register = term.detail
+            writer = flow.nodes[values.node_of(term)].code.instructions[offset].decoded
             if _reads_aperture(writer, target) and register == lowest(writer.writes):
                 return True
         elif term.operator in (Operator.SELECT, Operator.MASKED, Operator.ADD):

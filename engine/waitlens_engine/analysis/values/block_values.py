@@ -39,7 +39,7 @@ class Written(NamedTuple):
     """One register, as one instruction leaves it."""
 
     node: int | None
-    """The index of the instruction's node, which is known only in `FunctionValues`."""
+    """Tells the nodes of a function apart. It is None within one block."""
     offset: int
     register: int
 

@@ -2,123 +2,95 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import TypeAlias
 
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.code.blocks import Code
-from waitlens_engine.analysis.values import ranges
-from waitlens_engine.analysis.values.conditions import PLAIN_EDGE, Carried, Edge, Fields, Test
-from waitlens_engine.analysis.values.constraints import Constraint, both, constraints, masked
+from waitlens_engine.analysis.values.cells import Cells
+from waitlens_engine.analysis.values.conditions import PLAIN_EDGE, Carried, Edge
+from waitlens_engine.analysis.values.constraints import constraints_on
 from waitlens_engine.analysis.values.function_values import FunctionValues
 from waitlens_engine.analysis.values.ranges import NONZERO, ZERO, Ranges
 from waitlens_engine.analysis.values.terms import WORD, Leaf, Term, Value, parts_first, rebuilt
-from waitlens_engine.isa.arithmetic import Operator
+from waitlens_engine.base.columns import differing, moved
 from waitlens_engine.isa.registers import SCALAR, VECTOR
 
 _MOST_INHERITED_CUTS = 24
 """A loop's counter would otherwise ask about every number that it passes."""
-_MOST_CARRIED_CELLS = 64
 
-Question: TypeAlias = tuple[Value, Ranges]
-"""Whether the value lies in the set."""
+_Origins: TypeAlias = tuple[frozenset[int], frozenset[int]]
+"""The nodes whose instructions give a term's leaves, and the joins that do."""
+_NO_NODES = frozenset[int]()
 
 
 class Branches:
     def __init__(
-        self,
-        flow: Flow,
-        fields_of: Callable[[tuple[int, ...]], Fields],
-        checkpoint: Callable[[], None],
+        self, flow: Flow, earlier: Sequence[Branches], checkpoint: Callable[[], None]
     ) -> None:
-        """`fields_of` makes `Fields`, and gives the same object while the layout stays."""
-        self._codes = [node.code for node in flow.nodes]
-        self.values = values = FunctionValues(flow)
+        """Those of `earlier` versions, the latest first, only save work."""
+        self._shape, self._codes = flow.shape, flow.codes.rows
+        self._last_held = 0, self._codes
+        """The vector registers and the code of the last version for which it was found to hold."""
+        self.values = FunctionValues(flow)
         self._cuts: dict[Term, set[int]] = {}
-        self._origins: dict[Term, tuple[frozenset[int], frozenset[int]]] = {}
-        self._tested: dict[tuple[int, bool], Question] = {}
-        # Generated code asks the same few questions in thousands of places.
-        self._constraints = cache(constraints)
-        self._tests = cache(self._make_tests)
-        self._cells_filled = cache(self._make_cells_filled)
+        self._origins: dict[Term, _Origins] = {}
         self._after_edge: dict[tuple[int, int], dict[Term, Value]] = {}
         self.first_tested_in: dict[Term, Node] = {}
-        for node in flow.nodes:
-            if node.forks and (local := node.code.values.branch_condition()) is not None:
-                checkpoint()
-                self._note_branch(node, values.lifted(node.index, local))
-        self._cut_what_merges(flow, checkpoint)
-        self._terms = list(self._cuts)
-        self._index = {term: index for index, term in enumerate(self._terms)}
-        self._points = [sorted(cuts) for cuts in self._cuts.values()]
-        self.fields = fields_of(tuple(len(points) - 1 for points in self._points))
-        self._masks_of: dict[Value, list[Term]] = {}
-        self._forgotten = [0] * len(flow.nodes)
-        self._merging: dict[int, list[Term]] = {}
-        for term in self._terms:
-            self._note_term(term)
-        self._edges = {
-            (node.index, successor.index): self._edge(node, successor)
-            for node in flow.nodes
-            for successor in flow.successors(node)
-        }
+        tested = self._tested_values(flow, checkpoint)
+        self._cut_what_merges(tested, checkpoint)
+        cuts = [(term, sorted(points)) for term, points in self._cuts.items()]
+        alike = (each.cells for each in earlier if each.cells.cuts == cuts)
+        known = next((cells for cells in alike if not cells.is_full), None)
+        self.cells: Cells = known or Cells(cuts, earlier[0].cells.fields if earlier else None)
+        self.fields = self.cells.fields
+        self.edges_from = self._edges(flow, tested)
+        """For each node, an edge for each successor. None if they are all plain."""
 
     def holds_for(self, flow: Flow) -> bool:
-        """Whether a later version, of the same shape, computes the tested values alike."""
-        vectors = self.values.asked & VECTOR
-        for old, node in zip(self._codes, flow.nodes, strict=True):
-            if old is not node.code and _bearing(old, vectors) != _bearing(node.code, vectors):
+        """Whether a later version has the same shape, and computes the tested values alike."""
+        if flow.shape is not self._shape:
+            return False
+        vectors, codes = self.values.asked & VECTOR, flow.codes.rows
+        followed, held = self._last_held
+        for index in differing(held if followed == vectors else self._codes, codes):
+            if _bearing(self._codes[index], vectors) != _bearing(codes[index], vectors):
                 return False
+        self._last_held = vectors, codes
         return True
 
+    def changed_since(self, earlier: Branches, former: Sequence[int] | None) -> list[int]:
+        """The nodes whose edges say something else than they did, in the same fields."""
+        if earlier is self:
+            return []
+        return list(compress(count(), map(ne, moved(earlier.edges_from, former), self.edges_from)))
+
     def edge(self, node: Node, successor: Node) -> Edge:
-        return self._edges[node.index, successor.index]
+        edges = self.edges_from[node.index]
+        return edges[node.successors.index(successor.index)] if edges else PLAIN_EDGE
 
-    def _edge(self, node: Node, successor: Node) -> Edge:
-        tested = self._tested.get((node.index, successor.index == node.branch_to))
-        forgotten = self._forgotten[successor.index]
-        if tested is None and not forgotten:
-            return PLAIN_EDGE
-        tests = PLAIN_EDGE.tests if tested is None else self._tests(*tested)
-        carried: tuple[Carried, ...] = ()
-        for term in self._merging.get(successor.index, ()):
-            carried += self._cells_filled(term, self._brought(term, node.index, successor.index))
-        return Edge(tests, forgotten, carried)
+    def _tested_values(self, flow: Flow, checkpoint: Callable[[], None]) -> dict[int, Value]:
+        """For each node that forks, a value that is not 0 just when its branch is taken."""
+        tested, seen = {}, set[Value]()
+        for node in [node for node in flow.nodes if node.branch_to is not None]:
+            if (local := node.code.values.branch_condition()) is not None:
+                checkpoint()
+                tested[node.index] = value = self.values.lifted(node.index, local)
+                if value not in seen:
+                    seen.add(value)
+                    for term, allowed in _questions(value):
+                        if term not in self._cuts:
+                            self._cuts[term], self.first_tested_in[term] = {0, WORD}, node
+                        self._cuts[term].update(allowed)
+        return tested
 
-    def constraint_of(self, case: int) -> Constraint:
-        """The case in terms of values again, the first tested first."""
-        found = {}
-        while case:
-            index = self.fields.index_of_highest(case)
-            start, points = self.fields.starts[index], self._points[index]
-            cells = range(len(points) - 1)
-            left = ((points[n], points[n + 1]) for n in cells if not case >> start + n & 1)
-            found[self._terms[index]] = ranges.from_intervals(left)
-            case &= (1 << start) - 1
-        return dict(reversed(found.items()))
-
-    def _note_branch(self, node: Node, condition: Value) -> None:
-        self._tested[node.index, True] = condition, NONZERO
-        self._tested[node.index, False] = condition, ZERO
-        for allowed in (NONZERO, ZERO):
-            for constraint in self._constraints(condition, allowed):
-                for term, held in constraint.items():
-                    if term not in self._cuts:
-                        self._cuts[term], self.first_tested_in[term] = {0, WORD}, node
-                    self._cuts[term].update(held)
-
-    def _cut_what_merges(self, flow: Flow, checkpoint: Callable[[], None]) -> None:
+    def _cut_what_merges(self, tested: dict[int, Value], checkpoint: Callable[[], None]) -> None:
         """A test of a merged value is also a question about each value that flows into it."""
-        questions = dict.fromkeys(
-            question
-            for tested in dict.fromkeys(self._tested.values())
-            for each in self._constraints(*tested)
-            for question in each.items()
-        )
+        values = dict.fromkeys(tested.values())
+        questions = dict.fromkeys(question for value in values for question in _questions(value))
         work = deque(questions)
         sources: dict[Term, dict[Value, None]] = {}
         while work:
@@ -128,17 +100,17 @@ class Branches:
                 sources[term] = dict.fromkeys(
                     self._brought(term, source, join)
                     for join in sorted(self._origins_of(term)[1])
-                    for source in flow.shape.incoming[join]
+                    for source in self._shape.incoming[join]
                 )
             for brought in sources[term]:
-                for constraint in self._constraints(brought, allowed):
+                for constraint in constraints_on(brought, allowed):
                     for question in constraint.items():
                         if question not in questions and self._inherit(*question):
                             questions[question] = None
                             work.append(question)
 
     def _inherit(self, term: Term, allowed: Ranges) -> bool:
-        if term.operator == Leaf.MERGED:
+        if term.operator is Leaf.MERGED:
             self._cuts.setdefault(term, {0, WORD})
         cuts = self._cuts.get(term)
         if cuts is None or len(cuts) > _MOST_INHERITED_CUTS:
@@ -146,15 +118,44 @@ class Branches:
         cuts.update(allowed)
         return True
 
-    def _origins_of(self, value: Term) -> tuple[frozenset[int], frozenset[int]]:
-        """The nodes whose instructions give the term's leaves, and the joins that do."""
-        origins = self._origins
-        for term in parts_first(value, origins):
-            written, merged = frozenset[int](), frozenset[int]()
-            if term.operator == Leaf.MERGED:
-                merged = frozenset([term.detail[0]])
+    def _edges(self, flow: Flow, tested: dict[int, Value]) -> list[tuple[Edge, ...] | None]:
+        cells = self.cells
+        forgotten: dict[int, int] = {}
+        merging: dict[int, list[Term]] = {}
+        for term in self._cuts:
+            written, merged = self._origins_of(term)
+            for index in written | merged:
+                forgotten[index] = forgotten.get(index, 0) | cells.mask(term)
+            for join in merged - written if cells.can_carry(term) else ():
+                merging.setdefault(join, []).append(term)
+
+        def edge(node: Node, successor: int) -> Edge:
+            if node.index in tested:
+                within = NONZERO if successor == node.branch_to else ZERO
+                tests = cells.tests(tested[node.index], within)
+            elif successor in forgotten:
+                tests = PLAIN_EDGE.tests
+            else:
+                return PLAIN_EDGE
+            carried: tuple[Carried, ...] = ()
+            for term in merging.get(successor, ()):
+                carried += cells.filled(term, self._brought(term, node.index, successor))
+            return Edge(tests, forgotten.get(successor, 0), carried)
+
+        edges: list[tuple[Edge, ...] | None] = [None] * len(flow.nodes)
+        sources = {source for index in forgotten for source in self._shape.incoming[index]}
+        for node in map(flow.nodes.__getitem__, sorted(sources.union(tested))):
+            edges[node.index] = tuple([edge(node, successor) for successor in node.successors])
+        return edges
+
+    def _origins_of(self, value: Term) -> _Origins:
+        origins, node_of = self._origins, self.values.node_of
+        for term in () if value in origins else parts_first(value, origins):
+            written = merged = _NO_NODES
+            if term.operator is Leaf.MERGED:
+                merged = frozenset([node_of(term)])
             elif term.operator in (Leaf.OPAQUE, Leaf.PROGRAM_COUNTER):
-                written = frozenset([term.detail.node])
+                written = frozenset([node_of(term)])
             for argument in term.arguments:
                 if isinstance(argument, Term):
                     written, merged = written | origins[argument][0], merged | origins[argument][1]
@@ -162,79 +163,35 @@ class Branches:
         return origins[value]
 
     def _brought(self, term: Term, source: int, join: int) -> Value:
-        """What the term will be after this edge, in terms of the values before it."""
-
-        def replace(leaf: Term) -> Value:
-            is_merged_here = leaf.operator == Leaf.MERGED and leaf.detail[0] == join
-            return self.values.at_end(source, leaf.detail[1]) if is_merged_here else leaf
-
+        """What a term that merges at the join will be after this edge, in earlier values."""
+        at_end = self.values.at_end
         if not term.arguments:
-            return replace(term)
+            return at_end(source, term.detail[1])
         done, origins = self._after_edge.setdefault((source, join), {}), self._origins
         # Tested terms share most of their parts, and most parts owe nothing to this join.
         for part in parts_first(term, done, lambda part: join in origins[part][1]):
             if join not in origins[part][1]:
                 done[part] = part
             else:
-                done[part] = rebuilt(part, done) if part.arguments else replace(part)
+                done[part] = (
+                    rebuilt(part, done) if part.arguments else at_end(source, part.detail[1])
+                )
         return done[term]
 
-    def _note_term(self, term: Term) -> None:
-        index = self._index[term]
-        written, merged = self._origins_of(term)
-        for node in written | merged:
-            self._forgotten[node] |= self.fields.mask(index)
-        for join in merged - written if len(self._points[index]) <= _MOST_CARRIED_CELLS else ():
-            self._merging.setdefault(join, []).append(term)
-        if term.operator == Operator.AND and isinstance(term.arguments[1], int):
-            self._masks_of.setdefault(term.arguments[0], []).append(term)
 
-    def _make_cells_filled(self, term: Term, brought: Value) -> tuple[Carried, ...]:
-        if isinstance(brought, Term) and not brought.arguments and brought not in self._index:
-            return ()
-        index, filled = self._index[term], []
-        for cell, numbers in enumerate(pairwise(self._points[index])):
-            ways = self._tests(brought, numbers)
-            if all(way.ruled_out for way in ways):
-                filled.append((1 << self.fields.starts[index] + cell, ways))
-        return tuple(filled)
-
-    def _make_tests(self, value: Value, within: Ranges) -> tuple[Test, ...]:
-        tests, alternatives = [], self._constraints(value, within)
-        for constraint in (c for each in alternatives for c in self._with_masked(each)):
-            ruled_out, fields = 0, []
-            for term, allowed in constraint.items():
-                if (index := self._index.get(term)) is not None:
-                    fields.append(self.fields.mask(index))
-                    ruled_out |= fields[-1] & ~self._cells(index, allowed)
-            tests.append(Test(ruled_out, tuple(fields)))
-        return tuple(tests)
-
-    def _with_masked(self, constraint: Constraint) -> list[Constraint]:
-        """A value that is known to be one of a few numbers also decides tests of its bits."""
-        found = [constraint]
-        for term, allowed in constraint.items():
-            for bits in self._masks_of.get(term, ()):
-                mask = bits.arguments[1]
-                assert isinstance(mask, int)
-                found = both(found, [{bits: masked(allowed, mask)}])
-        return found
-
-    def _cells(self, index: int, allowed: Ranges) -> int:
-        """Those that share a number with the set."""
-        points, cells = self._points[index], 0
-        for start, stop in ranges.intervals(allowed):
-            cells |= (1 << bisect_left(points, stop)) - (1 << bisect_right(points, start) - 1)
-        return cells << self.fields.starts[index]
+def _questions(tested: Value) -> list[tuple[Term, Ranges]]:
+    """What a branch on the value asks of the terms that it is computed from."""
+    alternatives = [*constraints_on(tested, NONZERO), *constraints_on(tested, ZERO)]
+    return [question for constraint in alternatives for question in constraint.items()]
 
 
 def _bearing(code: Code, vectors: int) -> list[object]:
     """The instructions that may bear on a branch, if branches depend on these vector registers."""
     decoded = [each.decoded for each in code.instructions]
-    feeds_scalars = any(each.reads & VECTOR and each.writes & SCALAR for each in decoded)
+    feeds_scalars = any(each.writes & SCALAR and each.reads & VECTOR for each in decoded)
     followed = -1 if feeds_scalars or code.writes & vectors else SCALAR
     return [
         (each.opcode, each.operands, each.modifiers, each.dual)
         for each in decoded
-        if each.writes & followed or each.may_write_anything
+        if each.writes & followed or (each.flaw and each.may_write_anything)
     ]

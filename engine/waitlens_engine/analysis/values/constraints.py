@@ -6,6 +6,8 @@ constraint on the same term, which is what lets one test decide another.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from waitlens_engine.analysis.values import ranges
@@ -19,11 +21,20 @@ Constraint: TypeAlias = dict[Term, Ranges]
 _DEEPEST = 12
 _MOST_ALTERNATIVES = 4
 _MOST_LISTED = 16
+_MOST_REMEMBERED = 1 << 14
 _BOOLEAN: Ranges = (0, 2)
 
 
-def constraints(value: Value, allowed: Ranges, depth: int = 0) -> list[Constraint]:
-    """If the value lies in `allowed`, one of these holds. With none, it cannot lie there."""
+@lru_cache(_MOST_REMEMBERED)
+def constraints_on(value: Value, allowed: Ranges) -> Sequence[Constraint]:
+    """If the value lies in `allowed`, one of these holds. With none, it cannot lie there.
+
+    Generated code asks the same few questions in thousands of places, and again in each version.
+    """
+    return _constraints(value, allowed, 0)
+
+
+def _constraints(value: Value, allowed: Ranges, depth: int) -> list[Constraint]:
     if isinstance(value, Term) and not value.arguments:
         return [{} if allowed == ANY else {value: allowed}] if allowed else []
     possible = possible_values(value)
@@ -40,7 +51,7 @@ def _through(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None
     """The same in terms of its arguments, or None if they cannot express it."""
 
     def of(value: Value, within: Ranges) -> list[Constraint]:
-        return constraints(value, within, depth)
+        return _constraints(value, within, depth)
 
     is_zero, is_nonzero = allowed == ZERO, not ranges.holds(allowed, 0)
     match term.operator, term.arguments:
@@ -75,12 +86,12 @@ def _through(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None
 def _through_sum(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None:
     constant, addends = as_sum(term)
     if constant:
-        return constraints(linear(0, addends), ranges.plus(allowed, -constant), depth)
+        return _constraints(linear(0, addends), ranges.plus(allowed, -constant), depth)
     match sorted(addends, key=lambda addend: addend[1]):
         case [(x, factor)] if factor == ONES:
-            return constraints(x, ranges.negated(allowed), depth)
+            return _constraints(x, ranges.negated(allowed), depth)
         case [(x, 1), (y, factor)] if factor == ONES and allowed in (ZERO, NONZERO):
-            return constraints(apply(Operator.EQUAL, x, y), ranges.complement(allowed), depth)
+            return _constraints(apply(Operator.EQUAL, x, y), ranges.complement(allowed), depth)
     return None
 
 

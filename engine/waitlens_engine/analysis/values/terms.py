@@ -29,7 +29,7 @@ class Leaf(Enum):
     OPAQUE = auto()
     """What an instruction writes, with no formula: a `Written`."""
     MERGED = auto()
-    """A register where paths with different values join: the node's index and the register."""
+    """A register where paths with different values join: a number and the register."""
     PROGRAM_COUNTER = auto()
     """The low word of an `s_getpc`'s result: a `Written`."""
     LABEL = auto()
