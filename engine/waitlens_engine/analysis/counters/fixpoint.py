@@ -19,7 +19,7 @@ from waitlens_engine.analysis.counters import guarded
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.guarded import GuardedState
 from waitlens_engine.analysis.counters.inheritance import inherited_after, inherited_at_starts
-from waitlens_engine.analysis.counters.scoreboard import run_block
+from waitlens_engine.analysis.counters.running import run_block
 from waitlens_engine.analysis.counters.state import CounterState, Position, join
 from waitlens_engine.analysis.values.branches import Branches
 from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE

@@ -14,7 +14,8 @@ from waitlens_engine.analysis.code.instruction import Field
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.counters.queue_state import QueueState
-from waitlens_engine.analysis.counters.scoreboard import Scoreboard, run_on
+from waitlens_engine.analysis.counters.running import run_on
+from waitlens_engine.analysis.counters.scoreboard import Scoreboard
 from waitlens_engine.analysis.counters.state import CounterState, Shadow
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.memo import Memos
@@ -62,16 +63,16 @@ class _Probe(Scoreboard):
             # All that is unfinished, or that an earlier chosen wait took on, now falls to this one.
             taken = self._take(queue, queue.clock)
             for shadow in [each for each in queue.shadows if self._is_open(each)]:
-                taken.append((shadow.issue, queue.shadows.pop(shadow)))
+                taken.append((shadow[0], queue.shadows.pop(shadow)))
             for issue, birth in taken:
                 if (issue.fills or issue.guards) and not queue.is_stale(birth):
-                    queue.shadows[Shadow(issue, field, queue.clock - birth)] = birth
+                    queue.shadows[issue, field, queue.clock - birth] = birth
 
     def _is_open(self, shadow: Shadow) -> bool:
-        field = shadow.field
+        _, field, age = shadow
         if field is None or self._is_settled(shadow):
             return False
-        return field in self._free or (field in self._tightenable and shadow.age < field.count)
+        return field in self._free or (field in self._tightenable and age < field.count)
 
     def _need(self, queue: QueueState, shadow: Shadow, birth: int) -> None:
         if shadow in queue.shadows:
@@ -83,5 +84,6 @@ class _Probe(Scoreboard):
 
     def _keep(self, queue: QueueState, shadow: Shadow, birth: int) -> None:
         """A barrier keeps what a wait covers today. It asks for nothing more."""
-        if shadow.field and shadow.age >= shadow.field.count:
+        _, field, age = shadow
+        if field and age >= field.count:
             self._need(queue, shadow, birth)

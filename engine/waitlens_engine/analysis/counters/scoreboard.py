@@ -6,20 +6,19 @@ from collections.abc import Iterable
 from operator import itemgetter
 
 from waitlens_engine.analysis.calls.flow import Exit
-from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Field, Instruction, Issue
-from waitlens_engine.analysis.counters.block_run import BlockRun, Conflict, Recording
+from waitlens_engine.analysis.counters.block_run import Conflict, Recording
 from waitlens_engine.analysis.counters.queue_state import QueueState
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.counters.state import CROWD, CounterState, Flight, Shadow, wait_for
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.opcodes import Access
 
+MOST_SHADOWS = 2 * CROWD
+"""Following more waits at once would cost the square of their number."""
 _MOST_ASSUMED = 64
 """How many operations that an assumed wait retired are kept for hover."""
 _AGE = itemgetter(1)
-# An enum's member is slow to look up.
-_TO_LDS, _END = Access.TO_LDS, Exit.END
 
 LEFT_BY_CALLS = frozenset({Counter.STORE, Counter.ASYNC, Counter.TENSOR})
 """LLVM's convention has a function wait for all but these, at its entry and before it returns."""
@@ -46,9 +45,10 @@ class Scoreboard:
             self._filling |= queue.filling
             self._holding |= queue.holding
         for shadow, age in state.shadows:
-            self._queue(shadow.issue.queue).shadows[shadow] = -age
-            self._filling |= shadow.issue.fills
-            self._holding |= shadow.issue.guards
+            issue = shadow[0]
+            self._queue(issue.queue).shadows[shadow] = -age
+            self._filling |= issue.fills
+            self._holding |= issue.guards
 
     def run(self, instructions: Iterable[Instruction]) -> None:
         for instruction in instructions:
@@ -62,10 +62,9 @@ class Scoreboard:
                 self._act(instruction)
 
     def leave(self, last: Instruction | None, way: Exit) -> None:
-        if way > _END:
+        if way > Exit.END:
             self._leave_the_graph(last, way)
-        # Following very many waits at once would cost the square of their number.
-        elif sum([len(queue.shadows) for queue in self._queues.values()]) > 2 * CROWD:
+        elif sum([len(queue.shadows) for queue in self._queues.values()]) > MOST_SHADOWS:
             self._keep_all()
 
     def _leave_the_graph(self, last: Instruction | None, way: Exit) -> None:
@@ -133,7 +132,7 @@ class Scoreboard:
                 self._stall(drained, 0)
         if instruction.touches & self._filling or instruction.writes & self._holding:
             self._touch(instruction)
-        if instruction.access is _TO_LDS:
+        if instruction.access is Access.TO_LDS:
             self._keep_lds_accesses()
         if instruction.synchronises:
             self._keep_all()
@@ -178,10 +177,12 @@ class Scoreboard:
             self.record.renewed.add(issue)
         queue.add(issue, queue.clock)
         self._filling |= issue.fills
-        self._holding |= issue.guards
-        limit = queue.clock - issue.queue.capacity
-        if next(iter(queue.flying.values())) <= limit:
-            self._take(queue, limit)
+        if issue.guards:
+            self._holding |= issue.guards
+        for birth in queue.flying.values():
+            if queue.clock - birth >= issue.queue.capacity:
+                self._take(queue, queue.clock - issue.queue.capacity)
+            break
 
     def _take(self, queue: QueueState, limit: int) -> list[tuple[Issue, int]]:
         """Removes the operations that were born up to this clock, and gives their births."""
@@ -229,11 +230,12 @@ class Scoreboard:
             return
         retired = self.record.retired.setdefault(field, [])
         for issue, birth in finished:
-            retired.append((issue, clock - birth))
+            age = clock - birth
+            retired.append((issue, age))
             if issue.orders:
                 self.record.ordering.add(field.instruction)
             if issue.fills or issue.guards:
-                queue.shadows[Shadow(issue, field, clock - birth)] = birth
+                queue.shadows[issue, field, age] = birth
 
     def _retire_shadows(
         self, queue: QueueState, field: Field, latest: dict[Issue, int]
@@ -241,13 +243,13 @@ class Scoreboard:
         """Gives those that fall to this wait. `latest` are the births of what it has retired."""
         own, limit = [], queue.clock - field.count
         for shadow in [shadow for shadow, birth in queue.shadows.items() if birth <= limit]:
-            birth = queue.shadows.pop(shadow)
-            if shadow.field is None or shadow.field is field:
+            birth, (issue, earlier, _) = queue.shadows.pop(shadow), shadow
+            if earlier is None or earlier is field:
                 # This trip's run of an operation asks more of the wait than an earlier trip's.
-                if birth > latest.get(shadow.issue, birth - 1):
-                    own.append((shadow.issue, birth))
+                if birth > latest.get(issue, birth - 1):
+                    own.append((issue, birth))
             elif not self._is_settled(shadow):
-                self.record.backups.add((shadow.field, field))
+                self.record.backups.add((earlier, field))
         return own
 
     def _assume(self, causes: list[Flight]) -> None:
@@ -260,7 +262,7 @@ class Scoreboard:
                 if queue.queue in own if is_lds_only else queue.is_ordered or count == 0:
                     for issue, birth in self._take(queue, queue.clock - count):
                         if len(queue.shadows) < _MOST_ASSUMED:
-                            queue.shadows[Shadow(issue, None, 0)] = birth
+                            queue.shadows[issue, None, 0] = birth
 
     def _record_conflict(self, instruction: Instruction, causes: list[Flight]) -> None:
         # Results come first, since waiting for one also frees that operation's sources.
@@ -284,11 +286,14 @@ class Scoreboard:
                     if (touches & issue.fills or writes & issue.holds)
                     and issue.conflict(instruction)
                 ]
-            filling |= queue.filling
-            holding |= queue.holding
-            for shadow, birth in list(queue.shadows.items()) if queue.shadows else ():
-                issue = shadow.issue
-                if shadow.field and (writes & issue.guards or issue.conflict(instruction)):
+            if queue.flying:
+                filling |= queue.filling
+                holding |= queue.holding
+            for shadow, birth in [*queue.shadows.items()] if queue.shadows else ():
+                issue, field, _ = shadow
+                if field and (
+                    writes & issue.guards or (touches & issue.fills and issue.conflict(instruction))
+                ):
                     self._need(queue, shadow, birth)
                 elif self._is_settled(shadow) or queue.is_stale(birth):
                     queue.shadows.pop(shadow, None)
@@ -303,9 +308,9 @@ class Scoreboard:
         _, field, count = shadow
         if field is not None:
             del queue.shadows[shadow]
-            if not queue.is_stale(birth):
-                needs = self.record.needs
-                needs[field] = min(count, needs.get(field, count))
+            needs = self.record.needs
+            if count <= needs.get(field, count) and queue.clock - birth < queue.queue.capacity:
+                needs[field] = count
 
     def _keep(self, queue: QueueState, shadow: Shadow, birth: int) -> None:
         """No register shows that the operation must be over here, but its author may know so."""
@@ -320,7 +325,7 @@ class Scoreboard:
         """A copy to LDS may overtake them, and change what they read."""
         for queue in self._queues_on.get(Counter.DS, ()):
             for shadow, birth in list(queue.shadows.items()):
-                if shadow.issue.instruction.reads_lds:
+                if shadow[0].instruction.reads_lds:
                     self._keep(queue, shadow, birth)
 
     def _is_settled(self, shadow: Shadow) -> bool:
@@ -332,39 +337,3 @@ class Scoreboard:
         for queue in self._queues.values():
             if queue.queue.counter in counters:
                 self._stall(queue, 0)
-
-
-def run_block(code: Code, state: CounterState, way: Exit) -> BlockRun:
-    if code.acting or way > _END or not _passes_through(code, state):
-        return run_on(Scoreboard(state), code, state, way)
-    return BlockRun(state)
-
-
-def _passes_through(code: Code, state: CounterState) -> bool:
-    """Whether plain code leaves all that is in flight alone."""
-    touches, writes = code.touches, code.writes
-    for issue, _ in state.flights:
-        if touches & issue.fills or writes & issue.guards:
-            return False
-    for (issue, _, _), _ in state.shadows:
-        if touches & issue.fills or writes & issue.guards:
-            return False
-    return not state.is_crowded and len(state.shadows) <= 2 * CROWD
-
-
-def run_on(board: Scoreboard, code: Code, state: CounterState, way: Exit) -> BlockRun:
-    board.run(code.instructions)
-    board.leave(code.instructions[-1] if code.instructions else None, way)
-    record = board.finish()
-    needs = record.needs
-    for (_, field, _), _ in state.shadows if needs else ():
-        if field and field in needs:
-            record.earlier_needs[field] = needs[field]
-    for wait in code.acting:
-        for field in wait.fields:
-            if needs.get(field) != field.count:
-                record.loose.append(wait)
-                break
-        if not wait.fields and wait.wait is not None:
-            record.loose.append(wait)
-    return record

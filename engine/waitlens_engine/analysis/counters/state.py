@@ -21,16 +21,12 @@ CROWD = 128
 _MOST_ALIKE = 4
 
 
-class Shadow(NamedTuple):
-    """An operation that would still be in flight, but for one wait.
+Shadow: TypeAlias = tuple[Issue, Field | None, int]
+"""An operation that would still be in flight but for one wait, that wait, and its age there.
 
-    If a later instruction touches it, that wait may allow at most its `age` at the wait.
-    Without a field, the wait is one that was reported missing and then assumed.
-    """
-
-    issue: Issue
-    field: Field | None
-    age: int
+If a later instruction touches it, the wait may allow at most that age. Without a field, the wait
+is one that was reported missing and then assumed.
+"""
 
 
 class CounterState(NamedTuple):
