@@ -1,6 +1,7 @@
 """A reader that has seen other versions gives what a fresh one does."""
 
 import gc
+import weakref
 from random import Random
 
 import pytest
@@ -60,6 +61,38 @@ def test_an_edit_keeps_nearly_all_passages(old, new):
     before, after = editor.read(LONG), editor.read(LONG.replace(old, new))
     assert len(set(after.passages) - set(before.passages)) <= 2 < len(after.passages) / 20
     assert everything(after) == everything(read(LONG.replace(old, new)))
+
+
+def test_seeded_edits_far_from_the_symbols_and_macros_that_they_change():
+    random, editor = Random(0), Editor()
+    rare = [
+        *("a = 1", "a = 2", "b = a + 1", "b = 7", "1:", ".data", ".text", ".if a == 1", ".endif"),
+        *(".macro nap\ns_nop a\n.endm", ".purgem nap", "nap", "s_nop b", "s_branch 1b"),
+    ]
+    parts = ["a = 0", "b = 0"] + [f"l{n}:\n" + f"s_nop {n % 3}\n" * 20 for n in range(60)]
+    for _ in range(150):
+        place = random.randrange(2, len(parts))
+        if parts[place] in rare:
+            del parts[place]
+        elif random.random() < 0.2:
+            parts.insert(random.randrange(2, len(parts)), parts.pop(place))
+        else:
+            parts.insert(place, random.choice(rare))
+        text = "\n".join(parts)
+        assert everything(editor.read(text)) == everything(read(text))
+
+
+def test_a_version_is_freed_without_the_collector():
+    editor = Editor()
+    gc.disable()
+    try:
+        program = editor.read(LONG)
+        assert program.fixed_places == []
+        version = weakref.ref(program)
+        del program
+        assert version() is None
+    finally:
+        gc.enable()
 
 
 def test_a_macro_named_like_an_instruction_is_noticed_far_below():

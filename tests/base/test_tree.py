@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from waitlens_engine.base.tree import LineChange, SyntaxTree
+from waitlens_engine.base.changes import LineChange
+from waitlens_engine.base.tree import SyntaxTree
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = {

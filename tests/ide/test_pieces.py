@@ -9,8 +9,9 @@ import pytest
 
 from mir.samples import DUMP
 from waitlens_engine.base import pieces, tree
+from waitlens_engine.base.changes import LineChange
 from waitlens_engine.base.options import Host, Options
-from waitlens_engine.base.tree import LineChange, SyntaxTree
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.session import Session
 
 ROOT = Path(__file__).parents[2]

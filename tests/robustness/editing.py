@@ -7,9 +7,10 @@ from pathlib import Path
 
 from asm.reading import Files
 from robustness.watchdog import note_progress
+from waitlens_engine.base.changes import LineChange
 from waitlens_engine.base.options import CancelledError
 from waitlens_engine.base.source import edit_lines
-from waitlens_engine.base.tree import LineChange, SyntaxTree
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.session import Session
 
 PATHS = {"asm": "k.s", "mir": "k.mir", "llvm-ir": "k.ll"}

@@ -12,8 +12,9 @@ from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.calls.functions import flows
 from waitlens_engine.analysis.calls.landings import likely_landings
 from waitlens_engine.analysis.calls.reuse import Succession, by_new_names, trace_lineage
-from waitlens_engine.analysis.code.blocks import Block, Layout
+from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.analysis.code.lowering import Lowering
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel

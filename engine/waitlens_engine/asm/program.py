@@ -7,6 +7,8 @@ in the next version, wherever it has moved, so later stages can keep their work 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
 
 from waitlens_engine.base.findings import Finding
@@ -93,8 +95,8 @@ class Passage:
 
 def by_section(passages: Sequence[Passage]) -> list[list[Passage]]:
     sections: dict[str, list[Passage]] = {}
-    for passage in passages:
-        sections.setdefault(passage.section, []).append(passage)
+    for section, run in groupby(passages, attrgetter("section")):
+        sections.setdefault(section, []).extend(run)
     return list(sections.values())
 
 

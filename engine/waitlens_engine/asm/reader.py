@@ -5,13 +5,14 @@ What only machine code or the C preprocessor needs is imported late, since few f
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
-from waitlens_engine.asm import errors
 from waitlens_engine.asm.errors import LimitError
 from waitlens_engine.asm.expand.assembler import Assembler
+from waitlens_engine.asm.expand.chunk_store import ChunkStore
 from waitlens_engine.asm.expand.chunks import Chunk, ReadProblem
 from waitlens_engine.asm.expand.output import Site
 from waitlens_engine.asm.kernels import DESCRIPTOR, KernelField, kernels_from, last_kernel_label
@@ -27,9 +28,6 @@ if TYPE_CHECKING:
     from waitlens_engine.asm.binary.addresses import Sizes
     from waitlens_engine.asm.binary.words import WordDecoder
 
-_MOST_CANDIDATES = 16
-"""Of the chunks that start alike. Trying them all would take quadratic time."""
-
 
 class Reader:
     _words: WordDecoder | None
@@ -40,25 +38,18 @@ class Reader:
         self._host = host
         self._kernels = lru_cache(1)(kernels_from)
         self._settings: tuple[Target, tuple[str, ...]] | None = None
-        self._chunks: list[Chunk] = []
-        """The last version's, then those of any reading that was cancelled since."""
+        self._store = ChunkStore()
 
     def move_to(self, path: str) -> None:
         """The next version is another file. The readings so far must no longer be used."""
-        # What an include or a line marker names, and what a problem says, may depend on the path.
-        self._chunks = [
-            chunk
-            for chunk in self._chunks
-            if not (chunk.files or chunk.binaries or chunk.names_sources or chunk.problems)
-        ]
         self._path = path
-        for chunk in self._chunks:
+        for chunk in self._store.keep(_holds_under_any_path):
             chunk.origin.path = path
 
     def read(self, lines: Sequence[str], options: Options, target: Target) -> Reading:
         stand_in = target.stand_in
         if self._settings != (stand_in, options.include_dirs):
-            self._settings, self._chunks = (stand_in, options.include_dirs), []
+            self._settings, self._store = (stand_in, options.include_dirs), ChunkStore()
             self._words, self._sizes = None, cache(partial(_sizes, self._host, stand_in))
         assembler = Assembler(self._path, self._host, options, target)
         expanded, sought = lines, frozenset[str]()
@@ -70,59 +61,35 @@ class Reader:
             if failure:
                 return self._refuse(lines, failure, sought)
         try:
-            chunks = self._read_chunks(assembler, expanded)
+            chunks = self._store.read(assembler, expanded)
         except LimitError as error:
-            self._chunks = []
+            self._store = ChunkStore()
             refusal = finding(Span(self._path, 0, 0, 0), error.code, str(error))
             return self._refuse(lines, refusal, sought)
         reading = Reading(self._path, lines, chunks, options.include_dirs, self._sizes)
         reading.includes |= sought
         reading.macros = assembler.macros.values
-        problems = [(chunk.origin, problem) for chunk in chunks for problem in chunk.problems]
+        problems = [
+            (chunk.origin, problem) for chunk in reading.notable for problem in chunk.problems
+        ]
         problems += _unclosed_condition(chunks, len(assembler.mode.conditions))
         problems += self._gather(reading, assembler.passages, stand_in)
         reading.findings = reading.findings_of(problems)
         return reading
 
-    def _read_chunks(self, assembler: Assembler, lines: Sequence[str]) -> dict[Chunk, int]:
-        if len(lines) > errors.MOST_LINES:
-            raise LimitError("the file has more than {} lines", errors.MOST_LINES)
-        spare: dict[tuple[str, ...], list[Chunk]] = {}
-        for chunk in reversed(self._chunks):
-            spare.setdefault(chunk.first_lines, []).append(chunk)
-        chunks: dict[Chunk, int] = {}
-        start = 0
-        while start < len(lines):
-            candidates = spare.get(tuple(lines[start : start + 2]), [])
-            for index in range(-1, -1 - min(len(candidates), _MOST_CANDIDATES), -1):
-                if assembler.can_replay(candidates[index], lines, start):
-                    assembler.replay(chunk := candidates.pop(index))
-                    break
-            else:
-                self._host.checkpoint()
-                # A new chunk is filed at once, so that a cancelled reading was not in vain.
-                self._chunks.append(chunk := assembler.read_chunk(lines, start))
-            chunks[chunk] = start
-            start += chunk.length
-            if len(chunks) > errors.MOST_PASSAGES or len(assembler.passages) > errors.MOST_PASSAGES:
-                excess = "the file has more than {} labels or unreadable lines"
-                raise LimitError(excess, errors.MOST_PASSAGES)
-        self._chunks = list(chunks)
-        return chunks
-
     def _gather(
         self, reading: Reading, passages: list[Passage], target: Target
     ) -> Iterator[tuple[Origin, ReadProblem]]:
         """Fills the reading from its chunks."""
-        declared = _kinds_declared(reading.chunks)
-        reading.kernels, reading.wave_size = self._kernels(tuple(_fields(reading.chunks)), target)
+        declared = _kinds_declared(reading.notable)
+        reading.kernels, reading.wave_size = self._kernels(tuple(_fields(reading)), target)
         reading.functions = {
             label: "kernel" in declared[label]
             for passage in passages
             for label in passage.labels
             if label in declared and "object" not in declared[label]
         }
-        outputs = [chunk.output for chunk in reading.chunks]
+        outputs = [chunk.output for chunk in reading.notable]
         subsections = {p: n for output in outputs for p, n in output.subsections.items()}
         if subsections:
             passages = sorted(passages, key=lambda passage: subsections.get(passage, 0))
@@ -147,6 +114,11 @@ class Reader:
         return reading
 
 
+def _holds_under_any_path(chunk: Chunk) -> bool:
+    """What an include or a line marker names, and what a problem says, may depend on the path."""
+    return not (chunk.files or chunk.binaries or chunk.names_sources or chunk.problems)
+
+
 def _sizes(host: Host, target: Target) -> Sizes:
     from waitlens_engine.asm.binary.addresses import Sizes
 
@@ -161,16 +133,16 @@ def _kinds_declared(chunks: Iterable[Chunk]) -> dict[str, set[str]]:
     return declared
 
 
-def _fields(chunks: Iterable[Chunk]) -> Iterator[KernelField]:
+def _fields(reading: Reading) -> Iterator[KernelField]:
     """With a name for each code object v2 header that stands further from its label."""
-    earlier: list[Chunk] = []
-    for chunk in chunks:
+    chunks, starts = list(reading.chunks), list(reading.chunks.values())
+    for chunk in reading.notable:
         for field in chunk.fields:
             if field.name == DESCRIPTOR and not field.kernel:
-                labels = (last_kernel_label(each.labels) for each in reversed(earlier))
+                earlier = reversed(range(bisect_left(starts, reading.chunks[chunk])))
+                labels = (last_kernel_label(chunks[index].labels) for index in earlier)
                 field = field._replace(kernel=next(filter(None, labels), ""))
             yield field
-        earlier.append(chunk)
 
 
 def _unclosed_condition(

@@ -57,7 +57,8 @@ class Reading:
         self.chunks = chunks
         """Each with its first line."""
         self.include_dirs = include_dirs
-        including = [chunk for chunk in chunks if chunk.files or chunk.binaries]
+        self.notable = [chunk for chunk in chunks if chunk.is_notable]
+        including = [chunk for chunk in self.notable if chunk.files or chunk.binaries]
         self.files = {path: text for chunk in including for path, text in chunk.files.items()}
         self.includes = frozenset(self.files).union(*(chunk.binaries for chunk in including))
         self._lines = {path: lines}
@@ -150,8 +151,9 @@ class Reading:
             for site, path in chunk.inclusions:
                 yield self.site_spans(chunk.origin, site)[-1], path
 
-    @cached_property
+    @property
     def _landmarks(self) -> Landmarks:
+        """They are not kept, since a cycle would leave each version to the collector."""
         from waitlens_engine.asm.landmarks import Landmarks
 
         return Landmarks(self)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from itertools import compress, count, repeat
+from operator import is_
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
@@ -25,6 +27,15 @@ class Memo(Generic[*Arguments, Result]):
                 result = self._function(*arguments)
             self._current[arguments] = result
         return result
+
+    def each(self, arguments: Iterable[tuple[*Arguments]]) -> list[Result]:
+        """The result for each, far quicker than a loop where the last version asked for most."""
+        keys = list(arguments)
+        results: list[Any] = list(map(self._previous.get, keys))
+        for index in compress(count(), map(is_, results, repeat(None))):
+            results[index] = self(*keys[index])
+        self._current.update(zip(keys, results, strict=True))
+        return results
 
     def remember(self, result: Result, *arguments: *Arguments) -> None:
         self._previous[arguments] = result

@@ -14,8 +14,8 @@ from typing import Literal, TypeAlias, TypeVar
 
 from tree_sitter import Language, Node, Parser, Point, Range, Tree
 
+from waitlens_engine.base.changes import LineChange
 from waitlens_engine.base.pieces import Piece, cut
-from waitlens_engine.base.tuples import NamedTuple
 
 MOST_LINES_PARSED_WHOLE = 10_000
 _MOST_TREES = 4
@@ -31,14 +31,6 @@ _T = TypeVar("_T")
 @cache
 def language_of(grammar: Grammar) -> Language:
     return Language(import_module(f"waitlens_grammars.{grammar}").language())
-
-
-class LineChange(NamedTuple):
-    """The lines from `first` up to `old_stop` became those from `first` up to `new_stop`."""
-
-    first: int
-    old_stop: int
-    new_stop: int
 
 
 class _History:

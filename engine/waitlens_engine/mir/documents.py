@@ -14,7 +14,8 @@ from waitlens_engine.mir.reader import LineReader
 from waitlens_engine.mir.yaml_documents import MARKERS, heading_of, is_module
 
 if TYPE_CHECKING:
-    from waitlens_engine.base.tree import LineChange, SyntaxTree
+    from waitlens_engine.base.changes import LineChange
+    from waitlens_engine.base.tree import SyntaxTree
 
 _STARTS = (*MARKERS, FUNCTION_START, *BANNERS)
 

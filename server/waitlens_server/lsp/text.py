@@ -9,7 +9,7 @@ from operator import add
 
 from lsprotocol import types
 
-from waitlens_engine.base.tree import LineChange
+from waitlens_engine.base.changes import LineChange
 
 _BOM = "\ufeff"
 _LINE_END = re.compile(r"(\r\n|\r|\n)")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from waitlens_engine.analysis.code.blocks import Block, Code, Layout
+from waitlens_engine.analysis.code.blocks import Block, Code
+from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.analysis.code.lowering import Lowering
 from waitlens_engine.analysis.code.modes import Mode
 from waitlens_engine.isa import registers

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from waitlens_engine.analysis.code.blocks import Block, Layout
+from waitlens_engine.analysis.code.blocks import Block
+from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.asm.program import DATA
 from waitlens_engine.isa.opcodes import Transfer, classify
 

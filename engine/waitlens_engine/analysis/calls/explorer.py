@@ -8,8 +8,9 @@ from waitlens_engine.analysis.calls import callees, pointers
 from waitlens_engine.analysis.calls.callees import RETURN_ADDRESS
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
 from waitlens_engine.analysis.calls.pointers import After, Counted, Labelled, Pointer, Pointers
-from waitlens_engine.analysis.code.blocks import Block, Code, Layout, branch_distance
+from waitlens_engine.analysis.code.blocks import Block, Code, branch_distance
 from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.analysis.code.lowering import Lowering
 from waitlens_engine.analysis.code.modes import Mode
 from waitlens_engine.asm.program import DATA, Statement

@@ -6,23 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from waitlens_engine.base.tree import LineChange
+from waitlens_engine.base.changes import change_between
 
 _BLOCK = 256
-
-
-def change_between(old: Sequence[str], new: Sequence[str]) -> LineChange:
-    """One that covers every difference, and at most a block of lines more on each side."""
-    shorter = min(len(old), len(new))
-    first = 0
-    while first + _BLOCK <= shorter and old[first : first + _BLOCK] == new[first : first + _BLOCK]:
-        first += _BLOCK
-    old_stop, new_stop = len(old), len(new)
-    while min(old_stop, new_stop) - _BLOCK >= first and (
-        old[old_stop - _BLOCK : old_stop] == new[new_stop - _BLOCK : new_stop]
-    ):
-        old_stop, new_stop = old_stop - _BLOCK, new_stop - _BLOCK
-    return LineChange(first, old_stop, new_stop)
 
 
 def text_of(lines: Sequence[str]) -> str:

@@ -56,6 +56,7 @@ class Assembler(Context):
         chunk.usage = Usage(self.usage.calls - usage.calls, self.usage.lines - usage.lines)
         if self.usage_matters:
             chunk.usage_before = usage
+        chunk.finish()
         return chunk
 
     def can_replay(self, chunk: Chunk, lines: Sequence[str], start: int) -> bool:
@@ -65,27 +66,30 @@ class Assembler(Context):
                 return False
         elif chunk.usage_before != self.usage:
             return False
-        return (
-            chunk.is_reusable
-            and lines[start : start + chunk.length + 1] == text
-            and mode == self.mode
-            and self.symbols.table.satisfies(symbols)
-            and self.macros.satisfies(macros)
-            and (not (chunk.files or chunk.binaries) or self._finds_the_same_files(chunk))
-        )
+        if not chunk.is_reusable or lines[start : start + chunk.length + 1] != text:
+            return False
+        if mode != self.mode or ((chunk.files or chunk.binaries) and self._files_differ(chunk)):
+            return False
+        return self.symbols.table.satisfies(symbols) and self.macros.satisfies(macros)
 
-    def _finds_the_same_files(self, chunk: Chunk) -> bool:
-        texts = all(self.file_text(path) == text for path, text in chunk.files.items())
-        return texts and all(self.file_bytes(path) == b for path, b in chunk.binaries.items())
+    def _files_differ(self, chunk: Chunk) -> bool:
+        texts = any(self.file_text(path) != text for path, text in chunk.files.items())
+        return texts or any(self.file_bytes(path) != b for path, b in chunk.binaries.items())
 
-    def replay(self, chunk: Chunk) -> None:
+    def replay(self, chunks: Sequence[Chunk]) -> None:
+        self.mode = chunks[-1].mode_after
+        for chunk in chunks:
+            self.passages += chunk.passages
+            if chunk.changes_state:
+                self._take_changes(chunk)
+
+    def _take_changes(self, chunk: Chunk) -> None:
         _, _, symbols, macros = chunk.needs
-        self.mode = chunk.mode_after
-        self.passages += chunk.passages
         self.symbols.table.values.update(symbols.written)
         for name in symbols.written:
             self.operands.forget(name)
-        self.macros.values.update(macros.written)
+        if macros.written:
+            self.macros.values.update(macros.written)
         if chunk.usage.lines:
             calls, lines = chunk.usage
             self.usage = Usage(self.usage.calls + calls, self.usage.lines + lines)

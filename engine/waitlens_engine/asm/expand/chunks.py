@@ -58,6 +58,10 @@ class Needs(NamedTuple):
     symbols: Trace[Definition]
     macros: Trace[Macro]
 
+    def any_of(self, names: set[str]) -> bool:
+        symbols, macros = self.symbols.needed.keys(), self.macros.needed.keys()
+        return not (symbols.isdisjoint(names) and macros.isdisjoint(names))
+
 
 class Chunk:
     """What its lines gave. It does not change once they are read."""
@@ -97,6 +101,19 @@ class Chunk:
         """Not if it depends on every instruction before it."""
         self.usage_before: Usage | None = None
         """Only if it mattered: `\\@` was used, or the limit on expansion was met."""
+
+    def finish(self) -> None:
+        """Sums it up, so that a keystroke need not look into the parts of most chunks."""
+        _, _, symbols, macros = self.needs
+        reads_files, expands = bool(self.files or self.binaries), bool(self.usage.lines)
+        self.changes_state = expands or bool(symbols.written or macros.written)
+        self.is_self_contained = self.is_reusable and not (
+            reads_files or expands or self.usage_before
+        )
+        """Its text, its mode and its traces are all that it needs."""
+        declares = self.declarations or self.fields or self.output.subsections
+        self.is_notable = bool(reads_files or declares or self.problems or self.output.has_bytes)
+        """It gives a reading more than passages of statements."""
 
     @property
     def assignments(self) -> dict[str, Site]:

@@ -33,6 +33,39 @@ def is_volatile(text: str) -> bool:
     return "." in text and (mentions_here(text) or register_counts.mentions_count(text))
 
 
+class _Evaluations:
+    """What holds until a symbol changes. It stands apart, so that `Symbols` closes no cycle."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, Evaluated] = {}
+        """Whole texts and their pieces. None of them is volatile."""
+        self.plain_lines: dict[str, PlainLine] = {}
+        self.plain_mnemonics: dict[str, tuple[str, tuple[str]]] = {}
+        """Each in lower case, with its entry that starts with `SHADOWING`."""
+        self.read: set[str] = set()
+        self._dependents: dict[str, list[str]] = {}
+        self._unindexed: list[str] = []
+        """Texts that are not yet among the dependents, since few files assign a symbol twice."""
+
+    def keep(self, text: str, evaluated: Evaluated) -> Evaluated:
+        self.known[text] = evaluated
+        if evaluated[1]:
+            self._unindexed.append(text)
+        return evaluated
+
+    def forget(self, symbol: str) -> None:
+        if symbol in self.read:
+            self.read.remove(symbol)
+            self.plain_lines.clear()
+            self.plain_mnemonics.pop(symbol.removeprefix(SHADOWING), None)
+            for text in self._unindexed:
+                for name in self.known[text][1]:
+                    self._dependents.setdefault(name, []).append(text)
+            self._unindexed.clear()
+            for text in self._dependents.pop(symbol, ()):
+                self.known.pop(text, None)
+
+
 class OperandCache:
     """Equal texts give the very same tuple, so later stages can keep their work by its identity.
 
@@ -40,29 +73,33 @@ class OperandCache:
     """
 
     def __init__(self, initial: Mapping[str, Definition], target: Target) -> None:
-        self.symbols = Symbols(initial, self.forget)
-        self.known: dict[str, Evaluated] = {}
-        """Whole texts and their pieces. None of them is volatile."""
-        self.plain_lines: dict[str, PlainLine] = {}
-        self.plain_mnemonics: dict[str, tuple[str, tuple[str]]] = {}
-        """Each in lower case, with its entry that starts with `SHADOWING`."""
+        kept = _Evaluations()
+        self.forget, self._keep, self._read = kept.forget, kept.keep, kept.read
+        self._known = kept.known
+        self.plain_lines, self.plain_mnemonics = kept.plain_lines, kept.plain_mnemonics
         self.offsets: dict[str, tuple[Operand]] = {}
+        self.symbols = Symbols(initial, kept.forget)
         self._evaluator = OperandEvaluator(self.symbols, target)
-        self._read: set[str] = set()
-        self._dependents: dict[str, list[str]] = {}
-        self._unindexed: list[str] = []
-        """Texts that are not yet among the dependents, since few files assign a symbol twice."""
 
     def evaluate(self, text: str) -> tuple[Operand, ...]:
         if is_volatile(text):
             return self._evaluator.operands(text, operand_parser.parse(text))
-        operands, symbols = self.known.get(text) or self.learn(text)
+        operands, symbols = self._known.get(text) or self._keep(text, self.by_pieces(text))
         self.symbols.table.consulted.update(symbols)
         return operands
 
-    def learn(self, text: str) -> Evaluated:
+    def by_pieces(self, text: str) -> Evaluated:
         """For a text that is not volatile. The caller notes the symbols as consulted."""
-        return self._by_pieces(text) or self._whole(text, operand_parser.parse(text))
+        known = self._known
+        operands: tuple[Operand, ...] = ()
+        symbols: tuple[str, ...] = ()
+        for piece in text.split(","):
+            evaluated = known.get(piece) or self._piece(piece)
+            if evaluated is None:
+                return known.get(text) or self._whole(text, operand_parser.parse(text))
+            operands += evaluated[0]
+            symbols += evaluated[1]
+        return operands, symbols
 
     def offset(self, text: str) -> tuple[Operand] | None:
         """The modifier `offset:` with this text after it, if that is one decimal number."""
@@ -78,35 +115,11 @@ class OperandCache:
         found = self.plain_mnemonics[word] = name, (SHADOWING + word,)
         return found
 
-    def forget(self, symbol: str) -> None:
-        if symbol in self._read:
-            self._read.remove(symbol)
-            self.plain_lines.clear()
-            self.plain_mnemonics.pop(symbol.removeprefix(SHADOWING), None)
-            for text in self._unindexed:
-                for name in self.known[text][1]:
-                    self._dependents.setdefault(name, []).append(text)
-            self._unindexed.clear()
-            for text in self._dependents.pop(symbol, ()):
-                self.known.pop(text, None)
-
-    def _by_pieces(self, text: str) -> Evaluated | None:
-        """None if a piece cannot be parsed alone, as when its comma stands between brackets."""
-        known = self.known
-        operands: tuple[Operand, ...] = ()
-        symbols: tuple[str, ...] = ()
-        for piece in text.split(","):
-            evaluated = known.get(piece) or self._piece(piece)
-            if evaluated is None:
-                return None
-            operands += evaluated[0]
-            symbols += evaluated[1]
-        return self._keep(text, operands, symbols)
-
     def _piece(self, piece: str) -> Evaluated | None:
+        """None if it cannot be parsed alone, as when its comma stands between brackets."""
         if (text := piece.strip()) != piece:
-            evaluated = self.known.get(text) or self._piece(text)
-            return evaluated and self._keep(piece, *evaluated)
+            evaluated = self._known.get(text) or self._piece(text)
+            return evaluated and self._keep(piece, evaluated)
         parsed = operand_parser.try_parse(piece)
         return None if parsed is None else self._whole(piece, parsed)
 
@@ -119,12 +132,4 @@ class OperandCache:
             symbols, table.consulted = table.consulted, earlier
             earlier.update(symbols)
         self._read.update(symbols)
-        return self._keep(text, operands, tuple(symbols))
-
-    def _keep(
-        self, text: str, operands: tuple[Operand, ...], symbols: tuple[str, ...]
-    ) -> Evaluated:
-        evaluated = self.known[text] = operands, symbols
-        if symbols:
-            self._unindexed.append(text)
-        return evaluated
+        return self._keep(text, (operands, tuple(symbols)))

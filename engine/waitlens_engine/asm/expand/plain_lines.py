@@ -79,7 +79,8 @@ def _learn(context: Context, code: str, line: str) -> PlainLine | None:
 
 def _uncommented(context: Context, code: str) -> PlainLine | None:
     cache = context.operands
-    word, text = (*code.strip().split(None, 1), "", "")[:2]
+    parts = code.strip().split(None, 1)
+    word, text = parts if len(parts) == 2 else ("".join(parts), "")
     mnemonic = cache.plain_mnemonics.get(word) or _mnemonic(context, word)
     if mnemonic is None:
         if word == ".loc" and text[:1].isdigit() and not context.macros.get(word):
@@ -92,7 +93,7 @@ def _uncommented(context: Context, code: str) -> PlainLine | None:
     try:
         if "." in text and is_volatile(text):
             return None
-        operands, symbols = cache.known.get(text) or cache.learn(text)
+        operands, symbols = cache.by_pieces(text)
     except ReadError:
         return None
     name, shadow = mnemonic

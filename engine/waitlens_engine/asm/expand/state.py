@@ -48,11 +48,10 @@ class Header(NamedTuple):
 class Trace(Generic[V]):
     """What some lines needed of a table, and what they left in it."""
 
-    __slots__ = ("names", "values", "written")
+    __slots__ = ("needed", "written")
 
-    def __init__(self, names: list[str], values: list[V | None], written: dict[str, V | None]):
-        self.names = names
-        self.values = values
+    def __init__(self, needed: dict[str, V | None], written: dict[str, V | None]) -> None:
+        self.needed = needed
         self.written = written
 
 
@@ -76,10 +75,15 @@ class TracedTable(Generic[V]):
 
     def take_trace(self) -> Trace[V]:
         """Of all use since the last trace was taken."""
-        names, old, now = list(self.consulted), self._overwritten, self.values
-        needed = [old[name] if name in old else now.get(name) for name in names]
+        names, old, now = self.consulted, self._overwritten, self.values
+        needed = dict(zip(names, map(now.get, names), strict=True))
+        written = {}
+        for name, value in old.items():
+            written[name] = now[name]
+            if name in needed:
+                needed[name] = value
         self.consulted, self._overwritten = set(), {}
-        return Trace(names, needed, {name: now[name] for name in old})
+        return Trace(needed, written)
 
     def satisfies(self, trace: Trace[V]) -> bool:
-        return list(map(self.values.get, trace.names)) == trace.values
+        return list(map(self.values.get, trace.needed)) == list(trace.needed.values())

@@ -30,7 +30,9 @@ class ParsedLine(NamedTuple):
 
 
 _LINES_REMEMBERED = 1 << 12
-_PLAIN = re.compile(r"[ \t]*+([A-Za-z_.][A-Za-z0-9_.]*+)(?:[ \t]*+(=)(?!=)|[ \t]++(?![:=])|\Z)")
+_PLAIN = re.compile(
+    r"[ \t]*+([A-Za-z_.][A-Za-z0-9_.]*+)(?:[ \t]*+(=)(?!=)|[ \t]++(?![:=])|\Z|(:) *\Z)"
+)
 _KINDS: dict[str, Kind] = {
     "comment": "",
     "instruction": "word",
@@ -55,6 +57,8 @@ def parse_line(code: str) -> ParsedLine:
 def by_short_cut(code: str) -> ParsedLine | None:
     """For a line that starts with a plain name. A test holds it equal to the grammar."""
     match = _PLAIN.match(code)
+    if match and match[3]:
+        return ParsedLine((match[1],), "", "", "")
     if match is None or "file format" in code or match[1] == "Disassembly":
         return None
     return ParsedLine(
