@@ -60,8 +60,6 @@ class Explorer:
         self._layout, self._lowering, memos, self._checkpoint = terrain
         self._entry = entry
         self._pointers_after = memos(pointers.pointers_after)
-        self._held_in = memos(pointers.held_in)
-        self._with_return_address = memos(pointers.with_return_address)
         self._flow = Flow(entry.name, self._layout.program.functions.get(entry.name, False))
         self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
         self._caller_count: dict[Code, int] = {}
@@ -100,11 +98,12 @@ class Explorer:
         code, told_apart = block.code(self._lowering, mode), self._entry.told_apart
         origins = told_apart and told_apart & pointers.origins_in(held)
         key = code, callers, origins
-        if (callers or origins) and key not in self._nodes:
-            self._caller_count[code] = self._caller_count.get(code, 0) + 1
-            if self._caller_count[code] > MOST_CALLERS or len(callers) > DEEPEST_CALL:
-                key = code, (), frozenset()
         node = self._nodes.get(key)
+        if node is None and (callers or origins):
+            count = self._caller_count[code] = self._caller_count.get(code, 0) + 1
+            if count > MOST_CALLERS or len(callers) > DEEPEST_CALL:
+                key = code, (), frozenset()
+                node = self._nodes.get(key)
         if node is None:
             node = self._nodes[key] = Node(len(self._flow.nodes), code, key[1])
             self._flow.nodes.append(node)
@@ -164,7 +163,7 @@ class Explorer:
     def _jump(self, node: Node, held: Pointers) -> None:
         jump, following = node.code.instructions[-1], self._layout.following
         is_relative = jump.opcode.operation == "s_add_pc_i64"
-        values = self._held_in(held, jump.decoded.operands[0].registers)
+        values = pointers.held_in(held, jump.decoded.operands[0].registers)
         for value in pointers.UNKNOWN if is_relative else values:
             is_return = value is None and jump.reads == RETURN_ADDRESS
             if is_return and node.callers:
@@ -197,7 +196,7 @@ class Explorer:
         pointer = call.decoded.operands[-1]
         found: list[Block | None]
         if pointer.registers:
-            values = self._held_in(held, pointer.registers)
+            values = pointers.held_in(held, pointer.registers)
             found = self._callees(values, node.code.mode_after, call.writes)
             if values not in self._obstacles:
                 self._obstacles[values] = min(filter(None, map(self._obstacle, values)), default="")
@@ -211,7 +210,7 @@ class Explorer:
             found = [None]
         else:
             found = [self._direct_target(call)]
-        inside = self._with_return_address(held, call, block)
+        inside = pointers.with_return_address(held, call, block)
         for callee in filter(None, found):
             self._link(node, callee, (*node.callers, block), inside)
         if not any(found):

@@ -48,7 +48,8 @@ def _addresses(
 ) -> list[Counted]:
     arithmetic = list(takewhile(_is_plain_arithmetic, statements))
     held = pointers_after(Block(passage, arithmetic).code(lowering, mode), NO_POINTERS)
-    return [value for _, value in held if isinstance(value, Counted) and value.distance]
+    found = (value for _, values in held for value in values)
+    return [value for value in found if isinstance(value, Counted) and value.distance]
 
 
 def _is_plain_arithmetic(statement: Statement) -> bool:

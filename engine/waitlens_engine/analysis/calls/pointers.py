@@ -64,38 +64,58 @@ Pointer: TypeAlias = Counted | Distance | Labelled | After | Computed | int | No
 """None is any value at all."""
 Holder: TypeAlias = tuple[int, int]
 """A register, and for a vector register the lane that a pointer is spilled to."""
-Pointers: TypeAlias = frozenset[tuple[Holder, Pointer]]
-"""Each holder with each value that it may have. Of other registers nothing is known."""
+Pointers: TypeAlias = frozenset[tuple[Holder, frozenset[Pointer]]]
+"""Each holder with the values that it may have. Of other registers nothing is known."""
 _Known: TypeAlias = dict[Holder, frozenset[Pointer]]
 
 NO_POINTERS: Pointers = frozenset()
 UNKNOWN: frozenset[Pointer] = frozenset({None})
+_ADDRESSES = frozenset({Counted, Distance, Labelled, After, Computed})
 _MOST_VALUES = 4096
 _SCALAR_UNITS = (Unit.SCALAR_ALU, Unit.SCALAR_MEMORY)
 _FLAGS = registers.SCC | registers.EXEC
 _CARRIERS = registers.SCALAR & ~_FLAGS
 
 
+class _Changes(NamedTuple):
+    """What a block does to the registers, whichever values the known ones have."""
+
+    overwritten: int
+    candidates: frozenset[Holder]
+    """Those that it may give a known value: from an address, or from known numbers alone."""
+    gives_address: bool
+
+
 def held_in(pointers: Pointers, pair: int) -> frozenset[Pointer]:
     wanted = lowest(pair), 0
-    return frozenset([value for holder, value in pointers if holder == wanted]) or UNKNOWN
+    for holder, values in pointers:
+        if holder == wanted:
+            return values
+    return UNKNOWN
 
 
 def merged(left: Pointers, right: Pointers) -> Pointers:
-    """Values that differ only by a number become unknown, so that loops settle."""
     if left == right:
         return left
-    holders = [{holder for holder, _ in side} for side in (left, right)]
-    kinds = Tally((holder, _kind(value)) for holder, value in left | right)
-    result = set(left)
-    for holder, value in left ^ right:
-        if isinstance(value, int) or kinds[holder, _kind(value)] > 1:
+    known, more = dict(left), dict(right)
+    both = ((each, _either(known.get(each), more.get(each))) for each in known.keys() | more.keys())
+    return frozenset([(holder, values) for holder, values in both if values != UNKNOWN])
+
+
+def _either(
+    left: frozenset[Pointer] | None, right: frozenset[Pointer] | None
+) -> frozenset[Pointer]:
+    """Values that differ only by a number become unknown, so that loops settle."""
+    if left and left == right:
+        return left
+    result: set[Pointer] = set() if left and right else {None}
+    left, right = left or frozenset(), right or frozenset()
+    kinds = Tally(map(_kind, left | right))
+    for value in left ^ right:
+        if isinstance(value, int) or kinds[_kind(value)] > 1:
             value = Computed.SOMEWHERE if isinstance(value, Counted | Labelled) else None
-        result.add((holder, value))
-        if not all(holder in side for side in holders):
-            result.add((holder, None))
-    useful = {holder for holder, value in result if value is not None}
-    return frozenset(entry for entry in result if entry[0] in useful)
+        result.add(value)
+    return left | result
 
 
 def _kind(value: Pointer) -> Hashable:
@@ -108,13 +128,16 @@ def origins_in(pointers: Pointers) -> frozenset[Statement]:
     """Each `s_getpc` whose own register still holds an address counted from it."""
     return frozenset(
         value.origin
-        for (register, _), value in pointers
+        for (register, _), values in pointers
+        for value in values
         if isinstance(value, Counted) and register == lowest(value.origin.operands[0].registers)
     )
 
 
 def with_return_address(pointers: Pointers, call: Instruction, caller: Block) -> Pointers:
-    return without(pointers, call.writes) | {((lowest(call.writes), 0), After(caller))}
+    link = call.writes
+    kept = [entry for entry in pointers if not entry[0][0] & link]
+    return frozenset([*kept, ((lowest(link), 0), frozenset([After(caller)]))])
 
 
 def without(pointers: Pointers, overwritten: int) -> Pointers:
@@ -124,44 +147,45 @@ def without(pointers: Pointers, overwritten: int) -> Pointers:
 def pointers_after(code: Code, pointers: Pointers) -> Pointers:
     """Up to its last instruction if that is a jump or a call, which needs the values before it."""
     held = addresses = 0
-    for (register, _), value in pointers:
+    for (register, _), values in pointers:
         held |= register
-        if value is not None and not isinstance(value, int):
+        if _has_address(values):
             addresses |= register
-    end = len(code.instructions) - bool(code.transfer)
-    overwritten, candidates = _changes(code, end, held, addresses)
+    changes = code.pointer_changes.get((held, addresses))
+    if changes is None:
+        changes = code.pointer_changes[held, addresses] = _changes(code, held, addresses)
+    overwritten, candidates, gives_address = changes
     if not (overwritten & held or candidates):
         return pointers
-    known: _Known = {}
-    for holder, value in pointers:
-        if holder[0] & code.touches:
-            known[holder] = known.get(holder, frozenset()) | {value}
-    # A write to one lane leaves the pointers in the others.
-    candidates.update(holder for holder in known if holder[0] & overwritten & registers.VECTOR)
     after = [entry for entry in pointers if not entry[0][0] & overwritten]
-    evaluated: dict[Term, frozenset[Pointer]] = {}
-    for holder in candidates:
-        register, lane = holder
-        term = code.values.before(end, register)
-        if register & registers.VECTOR:
-            term = terms.apply(Operator.READ_LANE, term, lane)
-        if (values := _evaluate(term, code, known, evaluated)) != UNKNOWN:
-            after += [(holder, value) for value in values]
-    if any(isinstance(value, Counted) for _, value in after):
-        return frozenset(after)
+    # A write to one lane leaves the pointers in the others.
+    if spilled := overwritten & held & registers.VECTOR:
+        candidates = candidates.union([holder for holder, _ in pointers if holder[0] & spilled])
     # Numbers matter only on their way into a program counter.
-    useful = {holder for holder, value in after if value is not None and not isinstance(value, int)}
-    return frozenset([entry for entry in after if entry[0] in useful])
+    if candidates and (gives_address or spilled or _counts_bytes(after)):
+        after += _given(code, pointers, candidates)
+    if not _counts_bytes(after):
+        after = [entry for entry in after if _has_address(entry[1])]
+    result = frozenset(after)
+    return pointers if result == pointers else result
 
 
-def _changes(code: Code, end: int, held: int, addresses: int) -> tuple[int, set[Holder]]:
-    """The registers that the block overwrites, and the holders that it may give a known value.
+def _has_address(values: frozenset[Pointer]) -> bool:
+    return not _ADDRESSES.isdisjoint(map(type, values))
 
-    Only those are worth a term: what comes from an address, or from known numbers alone.
-    """
+
+def _counts_bytes(entries: list[tuple[Holder, frozenset[Pointer]]]) -> bool:
+    return any(Counted in map(type, values) for _, values in entries)
+
+
+def _end_of(code: Code) -> int:
+    return len(code.instructions) - bool(code.transfer)
+
+
+def _changes(code: Code, held: int, addresses: int) -> _Changes:
     overwritten, lanes = 0, set[Holder]()
     has_unknown_writes = code.writes < 0
-    for instruction in code.instructions[:end]:
+    for instruction in code.instructions[: _end_of(code)]:
         writes = instruction.writes
         if has_unknown_writes and instruction.decoded.may_write_anything:
             overwritten = -1
@@ -181,8 +205,23 @@ def _changes(code: Code, end: int, held: int, addresses: int) -> tuple[int, set[
             if lane is not None:
                 lanes.add((writes, lane))
                 held, addresses = held | writes, addresses | writes
-    scalars = registers.each(held & overwritten & _CARRIERS)
-    return overwritten, lanes | {(register, 0) for register in scalars}
+    scalars = held & overwritten & _CARRIERS
+    candidates = frozenset([*lanes, *((register, 0) for register in registers.each(scalars))])
+    return _Changes(overwritten, candidates, bool(lanes or scalars & addresses))
+
+
+def _given(
+    code: Code, pointers: Pointers, holders: frozenset[Holder]
+) -> Iterator[tuple[Holder, frozenset[Pointer]]]:
+    """The known values that the block leaves in these."""
+    known = {holder: values for holder, values in pointers if holder[0] & code.touches}
+    end, evaluated = _end_of(code), dict[Term, frozenset[Pointer]]()
+    for register, lane in holders:
+        term = code.values.before(end, register)
+        if register & registers.VECTOR:
+            term = terms.apply(Operator.READ_LANE, term, lane)
+        if (values := _evaluate(term, code, known, evaluated)) != UNKNOWN:
+            yield (register, lane), values
 
 
 def _evaluate(

@@ -40,6 +40,10 @@ class Code:
         self.transfer = _transfer_of(instructions[-1]) if instructions else Transfer.NEXT
         self.counts: dict[tuple[Counter, int], tuple[int, int]] = {}
         """Filled by `occupancy` as it needs them."""
+        self.pointer_changes: dict[
+            tuple[int, int], tuple[int, frozenset[tuple[int, int]], bool]
+        ] = {}
+        """Filled by `pointers` in the same way."""
 
     @cached_property
     def values(self) -> BlockValues:
