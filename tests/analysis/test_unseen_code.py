@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.checking import check, findings
+from analysis.checking import analyse, check, findings
 
 LOAD = "global_load_dword v1, v[8:9], off"
 USE = "v_add_f32 v3, v1, v0\n;^ missing-wait: vmcnt(0)"
@@ -131,3 +131,14 @@ def test_the_scheduling_mode_may_come_from_a_register(value, codes):
     text = program(mode, "v_mov_b32 v1, 0", "ds_store_b32 v0, v1", "s_endpgm")
     both = ("missing-wait", "not-analysed")
     assert [code for code in both if findings("gfx1200", text, code)] == codes
+
+
+@pytest.mark.parametrize(
+    ("line", "is_followed"),
+    [("s_waitcnt v", True), ("global_store_dword v[", True), ("s_load_dword s[", False)],
+)
+def test_a_pointer_outlasts_an_unread_line_that_can_write_no_register(line, is_followed):
+    call = program("k:", ADDRESS_OF_F, line, LOAD, "s_swappc_b64 s[20:21], s[4:5]", "s_endpgm")
+    found = analyse("gfx942", program(call, "f:", SAFE_USE, "s_setpc_b64 s[20:21]")).findings
+    rest = "missing-wait" if is_followed else "not-analysed"
+    assert [each.code for each in found][:2] == ["syntax-error", rest]

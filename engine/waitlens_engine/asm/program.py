@@ -64,8 +64,11 @@ class Statement:
 
 GAP = "<unread>"
 """Code that could not be read. A finding of the reader says why."""
+INERT_GAP = "<unread, inert>"
+"""The same, where the mnemonic shows that it writes no register."""
 DATA = "<data>"
 """Bytes that are not known to be instructions. They matter only if a path reaches them."""
+UNREAD = (GAP, INERT_GAP, DATA)
 
 
 class Passage:

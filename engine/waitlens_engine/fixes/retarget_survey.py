@@ -11,7 +11,7 @@ from waitlens_engine.analysis.code.blocks import branch_distance
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.values.terms import ONES, signed
 from waitlens_engine.asm.expand.output import DecodedWords, Fill
-from waitlens_engine.asm.program import DATA, GAP, Passage, Statement
+from waitlens_engine.asm.program import UNREAD, Passage, Statement
 from waitlens_engine.asm.syntax.columns import code_of
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.fixes.other_arms import OtherArms
@@ -190,7 +190,7 @@ def _may_use_addresses(mnemonic: str) -> bool:
     opcode = classify(mnemonic)
     is_jump = opcode.transfer not in (Transfer.NEXT, Transfer.END)
     is_relative = opcode.operation == _GETPC or mnemonic.endswith("_pc_rel")
-    return is_jump or is_relative or mnemonic in (DATA, GAP)
+    return is_jump or is_relative or mnemonic in UNREAD
 
 
 def _spans(count: ByteCount, index: int) -> bool:

@@ -18,6 +18,8 @@ class Flaw(NamedTuple):
 
     code: str
     message: str
+    may_write: bool = True
+    """False if code that is not analysed is still known to leave the registers alone."""
 
 
 class Decoded:
@@ -69,7 +71,7 @@ class Decoded:
     @property
     def may_write_anything(self) -> bool:
         """Code that could not be followed may. A line with a mistake is left out instead."""
-        return self.flaw is not None and self.flaw.code == "not-analysed"
+        return self.flaw is not None and self.flaw.code == "not-analysed" and self.flaw.may_write
 
     def operand(self, role: Role) -> Operand | None:
         """The first that has this role."""

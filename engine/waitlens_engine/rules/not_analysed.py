@@ -22,7 +22,7 @@ def blind_spots(model: ProgramModel) -> Iterator[Finding]:
             (jump, Flaw("not-analysed", f"What runs after this is not checked: {reason}."))
             for jump, reason in flow.lost.items()
         ]
-        for instruction, (code, message) in faults:
+        for instruction, (code, message, _) in faults:
             # A wrong processor or a missing include would repeat one message on many lines.
             key = message if instruction.hides_code and instruction.flaw else instruction.statement
             if key not in told:

@@ -7,7 +7,7 @@ jump may hide the next, so finding them by exploring alone could take one round 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import takewhile, zip_longest
+from itertools import compress, takewhile, zip_longest
 
 from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted, pointers_after
 from waitlens_engine.analysis.code.blocks import Block
@@ -25,9 +25,10 @@ def likely_landings(
     program: Program, lowering: Lowering, memos: Memos
 ) -> Iterator[tuple[Passage, Statement]]:
     """Where each `s_getpc` points once the instructions after it have added numbers to it."""
-    getpcs_in, passages = memos(_getpcs_in), program.passages
-    for passage, following in zip_longest(passages, passages[1:]):
-        for start in getpcs_in(passage):
+    passages = program.passages
+    getpcs = memos(_getpcs_in).each(zip(passages))
+    for passage, following, starts in compress(zip_longest(passages, passages[1:], getpcs), getpcs):
+        for start in starts:
             statements = passage.statements[start : start + _LONGEST_SUM]
             if following:
                 statements += following.statements[: _LONGEST_SUM - len(statements)]

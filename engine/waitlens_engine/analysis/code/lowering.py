@@ -10,7 +10,7 @@ from waitlens_engine.analysis.code.modes import SETTING_MODES, Mode, mode_after
 from waitlens_engine.analysis.counters.effects import Effects
 from waitlens_engine.asm.decode.decoder import Decoder
 from waitlens_engine.asm.decode.flaws import INDEXING
-from waitlens_engine.asm.program import DATA, GAP, Passage, Statement
+from waitlens_engine.asm.program import UNREAD, Passage, Statement
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.decoded import Decoded, Flaw
 from waitlens_engine.ir.operands import Operand
@@ -97,5 +97,5 @@ def _flawed(decoded: Decoded, flaw: Flaw) -> Conduct:
     conduct.synchronises = True
     conduct.hides_code = flaw.code == "not-analysed" and not name.startswith(INDEXING)
     # The reader reports gaps, and the flow graph reports data that a path reaches.
-    conduct.flaw = None if name in (GAP, DATA) else flaw
+    conduct.flaw = None if name in UNREAD else flaw
     return conduct

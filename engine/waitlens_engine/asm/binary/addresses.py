@@ -12,7 +12,7 @@ from waitlens_engine.asm.errors import ReadError
 from waitlens_engine.asm.expand.listings import listed_size
 from waitlens_engine.asm.expand.output import Data, DecodedWords, Fill, FillSize
 from waitlens_engine.asm.expand.symbols import Symbols
-from waitlens_engine.asm.program import DATA, GAP, Passage, Statement, by_section
+from waitlens_engine.asm.program import UNREAD, Passage, Statement, by_section
 from waitlens_engine.base.options import Host
 from waitlens_engine.isa.targets import Target
 
@@ -133,7 +133,7 @@ def _draft(passage: Passage, line_of: LineOf) -> Sequence[int | str | None]:
 
 
 def _size(passage: Passage, statement: Statement, line_of: LineOf) -> int | str | None:
-    if statement.mnemonic in (GAP, DATA):
+    if statement.mnemonic in UNREAD:
         return None
     if statement.mnemonic.startswith(_ONE_WORD):
         return 4

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from waitlens_engine.asm.decode.form import Form, Operands
-from waitlens_engine.asm.program import DATA, GAP
+from waitlens_engine.asm.program import INERT_GAP, UNREAD
 from waitlens_engine.ir.decoded import NO_MODIFIERS, Decoded, Flaw
 from waitlens_engine.isa import mnemonics
 from waitlens_engine.isa.opcodes import Access, Opcode, Transfer, Unit
@@ -51,7 +51,7 @@ def flaw_of(opcode: Opcode, target: Target, bears_on_counters: bool) -> Flaw | N
     if opcode.unit != Unit.OTHER:
         return Flaw("syntax-error", f"`{name}` is not an instruction.")
     cause = "is neither an instruction nor a macro, so what it does is not known"
-    return Flaw("not-analysed", f"`{name}` {cause}. Is an include missing?")
+    return Flaw("not-analysed", f"`{name}` {cause}. Is an include missing?", name != INERT_GAP)
 
 
 def fewest_operands(opcode: Opcode) -> int:
@@ -69,7 +69,7 @@ def fewest_operands(opcode: Opcode) -> int:
 
 
 def _is_half_typed(name: str) -> bool:
-    return name not in (GAP, DATA) and not mnemonics.is_known(name) and _begins_a_mnemonic(name)
+    return name not in UNREAD and not mnemonics.is_known(name) and _begins_a_mnemonic(name)
 
 
 def _is_plausible(name: str) -> bool:

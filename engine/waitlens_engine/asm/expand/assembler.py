@@ -11,7 +11,7 @@ from waitlens_engine.asm.expand import conditions, expansions, pseudo_ops
 from waitlens_engine.asm.expand.chunks import Chunk, Needs, Usage, is_natural_start, latest_end
 from waitlens_engine.asm.expand.context import Context, LineSource
 from waitlens_engine.asm.expand.plain_lines import read_plain_lines
-from waitlens_engine.asm.program import Statement
+from waitlens_engine.asm.program import GAP, INERT_GAP, Statement
 from waitlens_engine.asm.syntax.lexing import (
     INSTRUCTION_FAMILIES,
     JUMPS,
@@ -24,6 +24,8 @@ from waitlens_engine.asm.syntax.lexing import (
 from waitlens_engine.asm.syntax.line_parser import ParsedLine, parse_line
 from waitlens_engine.asm.syntax.operand_parser import parse, shortened
 from waitlens_engine.ir.operands import Address, Operand
+from waitlens_engine.isa import mnemonics, waits
+from waitlens_engine.isa.opcodes import Access, classify
 
 _LONGEST_STEP = 200
 """In lines, between two chances to be cancelled."""
@@ -126,12 +128,13 @@ class Assembler(Context):
     def _leave_out(self, code: str) -> None:
         """A gap stops the analysis, so a bad line leaves one only if it may bear on waits."""
         word, is_assignment = head_of(code)[0].lower(), bool(assigned_in(code))
-        if is_assignment or word.startswith(".") or self.macros.get(head_of(code)[0]):
+        is_macro = bool(self.macros.get(head_of(code)[0]))
+        if is_assignment or word.startswith(".") or is_macro:
             self.note_gap()
         if word.startswith(("s_", "v_")) and not _BEARS_ON_WAITS.search(word):
             self.output.align(None)
         elif not is_assignment:
-            self.emit_gap()
+            self.emit_gap(INERT_GAP if not is_macro and _writes_no_register(word) else GAP)
 
     def _statement(self, code: str) -> None:
         if self.is_skipping:
@@ -231,3 +234,10 @@ class Assembler(Context):
         last = self.operands.evaluate(text)[-1]
         if not last.name and not last.registers:
             self.symbols.constant(parse(text)[-1].tree, "a wait's count")
+
+
+def _writes_no_register(mnemonic: str) -> bool:
+    """Whatever its operands are. Addresses and conditions then outlast the line."""
+    if not mnemonics.is_known(mnemonic):
+        return False
+    return mnemonic in waits.WAIT_INSTRUCTIONS or classify(mnemonic).access == Access.STORE

@@ -211,9 +211,9 @@ class Context:
                 self.spend(len(macro.body.lines))
                 pending += macro.body.lines
 
-    def emit_gap(self) -> None:
+    def emit_gap(self, kind: str = GAP) -> None:
         if self.mode.is_in_code:
-            self.output.add_statement(Statement(GAP, (), *self.site()))
+            self.output.add_statement(Statement(kind, (), *self.site()))
 
     def give_up(self, error: ReadError, once: bool = False) -> None:
         """Reports code that is left unread."""
