@@ -3,7 +3,7 @@
 import pytest
 
 from asm.reading import listing, problems, read
-from waitlens_engine.asm.program import GAP
+from waitlens_engine.asm.program import GAP, INERT_GAP, UNREAD
 
 
 @pytest.mark.parametrize(
@@ -43,12 +43,12 @@ def test_bad_line(line, cause):
     program = read(f".macro pair a:req, b\n.endm\nfirst: s_nop 1\n{line}\ns_nop 2")
     assert problems(program) == [(4, "syntax-error")]
     assert cause in program.findings[0].message
-    assert [text for text in listing(program) if text != GAP] == ["s_nop 1", "s_nop 2"]
+    assert [text for text in listing(program) if text not in UNREAD] == ["s_nop 1", "s_nop 2"]
 
 
 @pytest.mark.parametrize(
     ("line", "left"),
-    [("v_add_f32 v0, v[", []), ("s_waitcnt vmcnt(", [GAP]), ("ds_read_b32 v[", [GAP])],
+    [("v_add_f32 v0, v[", []), ("s_waitcnt vmcnt(", [INERT_GAP]), ("ds_read_b32 v[", [GAP])],
 )
 def test_only_a_line_that_may_bear_on_waits_leaves_a_gap(line, left):
     assert listing(read(line)) == left
