@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from waitlens_engine.base.patterns import lazy_pattern
+
 GENERATOR = "update_llc_test_checks.py"
 
-_DIRECTIVE = re.compile(r"\s*;\s*([-\w]+?)(?:-(LABEL|NEXT|EMPTY|NOT|DAG|SAME|COUNT-\d+))?:(?!\S)")
-_NAME = re.compile(r'\s*([\w.$]+|"[^"]+"):\s*')
+_DIRECTIVE = lazy_pattern(r"\s*;\s*([-\w]+?)(?:-(LABEL|NEXT|EMPTY|NOT|DAG|SAME|COUNT-\d+))?:(?!\S)")
+_NAME = lazy_pattern(r'\s*([\w.$]+|"[^"]+"):\s*')
 _FIRST_BLOCK = "; %bb.0:"
 # FileCheck would take `[[` for the start of a variable, so the script escapes it.
 _ESCAPED_BRACKETS = r"{{\[\[}}"

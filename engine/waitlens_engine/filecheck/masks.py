@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.isa import waits
 from waitlens_engine.isa.counters import Wait
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.mir.masks import instruction_of, read_mask
 
-_WAIT = re.compile(r"\b(S_WAIT\w+) +(?:(?:undef )?\$sgpr_null, *)?(\.\w+|-?\d+)(?![\w{\[])")
-_RAW_MASK = re.compile(r"(S_WAITCNT(_soft|_DEPCTR|_\w+_DMA_soft)?|CNT_DSCNT) +-?\d")
-_COUNT = re.compile(r"([a-z_]+)\((\d{1,6})\)")
-_COMMENT = re.compile(r"\s*[#;]\s*([a-z_]+\(\d{1,6}\)(?:[\s&,]+[a-z_]+\(\d{1,6}\))*)\s*")
+_WAIT = lazy_pattern(r"\b(S_WAIT\w+) +(?:(?:undef )?\$sgpr_null, *)?(\.\w+|-?\d+)(?![\w{\[])")
+_RAW_MASK = lazy_pattern(r"(S_WAITCNT(_soft|_DEPCTR|_\w+_DMA_soft)?|CNT_DSCNT) +-?\d")
+_COUNT = lazy_pattern(r"([a-z_]+)\((\d{1,6})\)")
+_COMMENT = lazy_pattern(r"\s*[#;]\s*([a-z_]+\(\d{1,6}\)(?:[\s&,]+[a-z_]+\(\d{1,6}\))*)\s*")
 
 
 def wait_in(text: str, target: Target) -> Wait | None:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.filecheck.check_flags import Prefixes
 from waitlens_engine.filecheck.directives import KINDS, directive_in
 from waitlens_engine.filecheck.reading import TextChunk
 
-_COMMENT = re.compile(
+_COMMENT = lazy_pattern(
     r"\s*[#;]+\s*(?P<word>[A-Za-z][-\w]*)(?:\{LITERAL\})?(?P<mark> *[:;]?)\s*(?P<rest>.*)"
 )
-_SUFFIX = re.compile(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+)$")
-_MIR = re.compile(
+_SUFFIX = lazy_pattern(r"-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+)$")
+_MIR = lazy_pattern(
     r"(?:[a-z]+ )*\$\w+ =|bb\.\d|name: "
     r"|[A-Z]+_[A-Z\d]+\w*(?:$| +[-$%\d{[]| (?:undef|killed|implicit))"
 )

@@ -7,19 +7,20 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 
-_PIECE = re.compile(
+_PIECE = lazy_pattern(
     r"\{\{(.*?\}*)\}\}|\[\[(?!\[)((?:\\.|\[[^]]*\]+?|[^]\\[])*+)\]\]|\{\{|\[\[(?!\[)"
 )
-_VARIABLE = re.compile(r"(\$?[A-Za-z_]\w*)(?::(.*))?")
-_NUMERIC = re.compile(
+_VARIABLE = lazy_pattern(r"(\$?[A-Za-z_]\w*)(?::(.*))?")
+_NUMERIC = lazy_pattern(
     r"# *(?:%(?P<format>[udxX]) *(?:,|$))? *(?:(?P<name>\$?[A-Za-z_]\w*) *:)? *"
     r"(?P<sum>[-+]? *\$?\w+(?: *[-+] *\$?\w+)*)? *"
 )
-_TERM = re.compile(r"([-+]?) *(\$?\w+)")
+_TERM = lazy_pattern(r"([-+]?) *(\$?\w+)")
 _DIGITS = {"u": "[0-9]+", "d": "-?[0-9]+", "x": "[0-9a-f]+", "X": "[0-9A-F]+"}
-_POSIX_TOKEN = re.compile(r"\[\[:[<>]:\]\]|\[\^?\]?(?:\[:\w+:\]|[^]])*\]|\\.|\{\d+(?:,\d*)?\}|.")
+_POSIX_TOKEN = lazy_pattern(r"\[\[:[<>]:\]\]|\[\^?\]?(?:\[:\w+:\]|[^]])*\]|\\.|\{\d+(?:,\d*)?\}|.")
 _POSIX_EQUIVALENTS = {"(": "(?:", "^": r"(?:^|\G)", "[[:<:]]": r"\m", "[[:>:]]": r"\M"}
 _STARTS = ("", "(", "|", "^")
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.filecheck.shell import Command, pipelines
 
 THIS_FILE = "%s"
-_KEYWORD = re.compile(r"(RUN:|(?:RE)?DEFINE:|XFAIL:|END\.\s*$)(.*)")
-_MISTYPED_RUN = re.compile(r"(?i)\s*[#;]\s*run\W+(?:not +)?llc +-")
-_LLC = re.compile(r"llc(-\d+)?(\.exe)?")
-_FILECHECK = re.compile(r"FileCheck(-\d+)?(\.exe)?")
+_KEYWORD = lazy_pattern(r"(RUN:|(?:RE)?DEFINE:|XFAIL:|END\.\s*$)(.*)")
+_MISTYPED_RUN = lazy_pattern(r"(?i)\s*[#;]\s*run\W+(?:not +)?llc +-")
+_LLC = lazy_pattern(r"llc(-\d+)?(\.exe)?")
+_FILECHECK = lazy_pattern(r"FileCheck(-\d+)?(\.exe)?")
 _LONGEST_COMMAND = 100_000
 
 

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from time import thread_time
 from typing import TYPE_CHECKING, TypeAlias
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.filecheck.check_flags import CheckFlags
 from waitlens_engine.filecheck.directives import Check
@@ -23,8 +24,8 @@ from waitlens_engine.filecheck.word_index import WordIndex
 if TYPE_CHECKING:
     from regex import Match
 
-_BLANKS = re.compile(r"[ \t]{2,}|\t")
-_NEEDS_BACKTRACKING = re.compile(r"(?<!\\)[*+{|^[]|[^(\\]\?")
+_BLANKS = lazy_pattern(r"[ \t]{2,}|\t")
+_NEEDS_BACKTRACKING = lazy_pattern(r"(?<!\\)[*+{|^[]|[^(\\]\?")
 _LEAST_SECONDS, _SECONDS_A_CHARACTER = 1.0, 1e-5
 _SHORT_RANGE = 4096
 _SCANS_BEFORE_INDEXING = 64

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 
-_TOKEN = re.compile(r"""\|\||&&|[|;]|[\d&]?>>?(?:&\d)?|<|(?:[^\s|;'"&<>]|'[^']*'|"[^"]*")+""")
-_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
-_REDIRECTION = re.compile(r"[\d&]?>>?|<")
-_ASSIGNMENT = re.compile(r"\w+=")
+_TOKEN = lazy_pattern(r"""\|\||&&|[|;]|[\d&]?>>?(?:&\d)?|<|(?:[^\s|;'"&<>]|'[^']*'|"[^"]*")+""")
+_QUOTED = lazy_pattern(r"""'([^']*)'|"([^"]*)\"""")
+_REDIRECTION = lazy_pattern(r"[\d&]?>>?|<")
+_ASSIGNMENT = lazy_pattern(r"\w+=")
 _PIPELINE_ENDS = (";", "&&", "||", "%{", "%}")
 _TAKE_A_VALUE = frozenset(
     {

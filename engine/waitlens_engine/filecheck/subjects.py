@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.filecheck.directives import Check
 
 BLANK_PATTERN = "{{  $}}"
 """llc indents its blank lines, so `-EMPTY` does not match them."""
-_SUBJECT = re.compile(r"(?<![\w$%@.[])(?:[A-Z][A-Z\d_]{2}\w*|successors:|liveins:|bb\.)")
-_CODE = re.compile(r" +(?:[^=:;]*\$\w+ = |[-a-z ]*[A-Z][A-Z\d_]{2}\w*(?: |$)|bb\.\d)")
-_VARIABLE = re.compile(r"\[\[.*?\]\](?!\])")
+_SUBJECT = lazy_pattern(r"(?<![\w$%@.[])(?:[A-Z][A-Z\d_]{2}\w*|successors:|liveins:|bb\.)")
+_CODE = lazy_pattern(r" +(?:[^=:;]*\$\w+ = |[-a-z ]*[A-Z][A-Z\d_]{2}\w*(?: |$)|bb\.\d)")
+_VARIABLE = lazy_pattern(r"\[\[.*?\]\](?!\])")
 
 
 @lru_cache(maxsize=16384)

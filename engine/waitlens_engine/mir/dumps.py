@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.mir import opcode_flags
 from waitlens_engine.mir.opcodes import describe
 from waitlens_engine.mir.outline import Heading, MachineFunction
@@ -15,8 +15,8 @@ BANNERS = ("# *** IR Dump ", "; *** IR Dump ", "*** IR Dump ")
 """One of these lines stands above each dump, and names a pass."""
 
 _FUNCTION_END = "# End machine code"
-_SLOT_INDEX = re.compile(r"\d+B(?=\s)")
-_BANNER = re.compile(r"IR Dump (Before|After) (?:.*\(([-\w]+)\)|(\w+) on )")
+_SLOT_INDEX = lazy_pattern(r"\d+B(?=\s)")
+_BANNER = lazy_pattern(r"IR Dump (Before|After) (?:.*\(([-\w]+)\)|(\w+) on )")
 # The new pass manager names a pass by its class.
 _PASS_OF_CLASS = {
     "SIMemoryLegalizerPass": "si-memory-legalizer",

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.mir.syntax import ir_tokens
 
 _SPACE, _LOCAL = r"addrspace\((\d{1,8})\)", r"""(%[-\w.$]+|%"[^"\n]*")"""
-_TYPE_OF_CONSTANT = re.compile(rf"`[^ ]+ {_SPACE}")
-_TYPED_POINTER = re.compile(rf"(?:\bptr|\*)(?: {_SPACE})?[^,%@\n]{{0,200}} {_LOCAL}")
-_STRING_OR_COMMENT = re.compile(r'("[^"]*")|;.*')
+_TYPE_OF_CONSTANT = lazy_pattern(rf"`[^ ]+ {_SPACE}")
+_TYPED_POINTER = lazy_pattern(rf"(?:\bptr|\*)(?: {_SPACE})?[^,%@\n]{{0,200}} {_LOCAL}")
+_STRING_OR_COMMENT = lazy_pattern(r'("[^"]*")|;.*')
 _LONGEST_SIGNATURE = 2000
-_SYNC_SCOPE = re.compile(r'syncscope\("([^"]*)"\)')
-_NODE = re.compile(r"(![0-9]+) *= *(?:distinct +)?(!\{.*\})")
-_DERIVED_POINTER = re.compile(rf"(?m)^[ \t]*{_LOCAL} = .*{_SPACE}")
+_SYNC_SCOPE = lazy_pattern(r'syncscope\("([^"]*)"\)')
+_NODE = lazy_pattern(r"(![0-9]+) *= *(?:distinct +)?(!\{.*\})")
+_DERIVED_POINTER = lazy_pattern(rf"(?m)^[ \t]*{_LOCAL} = .*{_SPACE}")
 
 
 class Definition(NamedTuple):

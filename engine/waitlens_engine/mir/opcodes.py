@@ -23,6 +23,7 @@ from typing import Literal, TypeAlias
 
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.targets import Target
+from waitlens_engine.mir.table_rows import Rows, sections_in
 
 OperandKind: TypeAlias = Literal["register", "source", "immediate", "block", "any"]
 """A source is a register or an immediate."""
@@ -198,18 +199,18 @@ def _immediate(name: str) -> OperandDescription:
 
 
 class _Table(NamedTuple):
-    groups: list[str]
-    stems: list[str]
-    variants: list[str]
-    forms: list[str]
-    operands: list[str]
-    encodings: list[str]
+    groups: Rows
+    stems: Rows
+    variants: Rows
+    forms: Rows
+    operands: Rows
+    encodings: Rows
 
 
 @cache
 def _table() -> _Table:
-    with open(os.path.join(os.path.dirname(__file__), "opcodes.txt"), encoding="ascii") as file:
-        return _Table(*(section.split("\n") for section in file.read().split("\n\n")))
+    with open(os.path.join(os.path.dirname(__file__), "opcodes.txt"), "rb") as file:
+        return _Table(*sections_in(file.read()))
 
 
 @cache

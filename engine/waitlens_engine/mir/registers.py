@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.registers import BANKS, HIGH_HALVES, LOW_HALVES, SPECIAL
 
@@ -15,10 +16,10 @@ _BANK_OF = {"vgpr": "v", "agpr": "a", "sgpr": "s", "ttmp": "ttmp"}
 _HALVES = {None: -1, "_lo16": LOW_HALVES, "_hi16": HIGH_HALVES}
 _NAMED = {name.replace("flat_scratch", "flat_scr"): bits for name, bits in SPECIAL.items()}
 _NAMED |= dict.fromkeys(("sgpr_null", "sgpr_null64"), NULL)
-_NUMBERED = re.compile(
+_NUMBERED = lazy_pattern(
     r"([vas]gpr|ttmp)(\d{1,4})((?:_\1\d{1,4})*)(?:_(\d{2,4}))?(_lo16|_hi16)?(?:_vi|_gfx9plus)?"
 )
-_UNTRACKED = re.compile(
+_UNTRACKED = lazy_pattern(
     r"noreg|mode|pc_reg|lds_direct|async\w+|tensorcnt|(src|sgpr_null|m0|flat_scr)_\w+"
     r"|(sp|fp|private_rsrc)_reg|\w+_(lo|hi)16"
 )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.mir.masks import write_mask
@@ -12,8 +12,8 @@ from waitlens_engine.mir.outline import MachineFunction
 from waitlens_engine.passes.effects import Effect
 from waitlens_engine.passes.operands import async_operand
 
-_MASK = re.compile(r"S_WAIT(?:CNT|CNT_soft|CNT_DEPCTR|_LOADCNT_DSCNT) +([.\d])")
-_SHORT_TUPLE = re.compile(r"\$sgpr\d+_\d")
+_MASK = lazy_pattern(r"S_WAIT(?:CNT|CNT_soft|CNT_DEPCTR|_LOADCNT_DSCNT) +([.\d])")
+_SHORT_TUPLE = lazy_pattern(r"\$sgpr\d+_\d")
 _MAIN_WORDS = ("ASYNCMARK", "$asyncmarker", "(i32)", "(f32)", "_LDS_d2 ", "_LDS_d4 ")
 _AMDGPU_WORDS = ("gpr", "$exec", "S_ENDPGM", "S_WAIT", "S_NOP", "amdgcn", "amdgpu", "AMDGPU", "SI_")
 

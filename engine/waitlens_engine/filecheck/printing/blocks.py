@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.filecheck.printing import DOUBT
 from waitlens_engine.mir import opcode_flags
 from waitlens_engine.mir.opcodes import describe
@@ -17,8 +18,8 @@ _ATTRIBUTES = (
     *("inlineasm-br-indirect-target", "ehfunclet-entry", "align", "call-frame-size"),
 )
 _IDLE_ATTRIBUTES = ("align 1", "call-frame-size 0")
-_SUCCESSOR = re.compile(r"%bb\.\d[-\w.$]*(?: *\( *(0[xX][0-9a-fA-F]{1,8}|\d{1,10}) *\))?")
-_LIVE_IN = re.compile(r"(\$\w+)(?: *: *(0[xX][0-9a-fA-F]{1,16}|\d{1,20}))?")
+_SUCCESSOR = lazy_pattern(r"%bb\.\d[-\w.$]*(?: *\( *(0[xX][0-9a-fA-F]{1,8}|\d{1,10}) *\))?")
+_LIVE_IN = lazy_pattern(r"(\$\w+)(?: *: *(0[xX][0-9a-fA-F]{1,16}|\d{1,20}))?")
 _ALL_LANES = (1 << 64) - 1
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.filecheck.printing import DOUBT
 from waitlens_engine.filecheck.printing.blocks import label_line, live_in_lines, successor_lines
 from waitlens_engine.filecheck.printing.instruction import printed_instruction
@@ -20,7 +21,7 @@ from waitlens_engine.passes.prediction import Prediction
 from waitlens_engine.passes.spelling import spelled
 
 BLANK = "  "
-_NUMBERED = re.compile(r'"[^"]*"|%(bb|stack|fixed-stack)\.(\d{1,18})(?:\.[-\w.$]+)?|!(\d+)\b')
+_NUMBERED = lazy_pattern(r'"[^"]*"|%(bb|stack|fixed-stack)\.(\d{1,18})(?:\.[-\w.$]+)?|!(\d+)\b')
 
 
 class BodyPrinter:

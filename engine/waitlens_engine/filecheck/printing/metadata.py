@@ -7,11 +7,13 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from functools import cached_property
 
-_STRING_OR_COMMENT = re.compile(r'"[^"]*"|;.*')
-_NODE = re.compile(r"!(\d+) *= *(distinct +)?(.*)")
-_NAMED = re.compile(r"![-\w.$\\]+ *=")
-_REFERENCE = re.compile(r"(?:(\w+): *|!([-\w.]+) +)?!(\d+)\b")
-_UNNUMBERED_NODE = re.compile(r"!\{|!DI(?!Expression|ArgList)\w+\(")
+from waitlens_engine.base.patterns import lazy_pattern
+
+_STRING_OR_COMMENT = lazy_pattern(r'"[^"]*"|;.*')
+_NODE = lazy_pattern(r"!(\d+) *= *(distinct +)?(.*)")
+_NAMED = lazy_pattern(r"![-\w.$\\]+ *=")
+_REFERENCE = lazy_pattern(r"(?:(\w+): *|!([-\w.]+) +)?!(\d+)\b")
+_UNNUMBERED_NODE = lazy_pattern(r"!\{|!DI(?!Expression|ArgList)\w+\(")
 # An instruction's attachments are visited in the order of their kinds, and these come first.
 _KINDS = (
     *("dbg", "tbaa", "prof", "fpmath", "range", "tbaa.struct", "invariant.load", "alias.scope"),
@@ -20,8 +22,8 @@ _KINDS = (
 # Debug nodes hold their operands in this order, which is not that of their printed fields.
 _FIELDS = ("file", "scope", "type", "unit", "declaration", "retainedNodes", "baseType")
 _SCOPE_FIRST = ("!DILocalVariable", "!DIGlobalVariable(", "!DILabel", "!DIImportedEntity")
-_ALIAS_INFO = re.compile(r"!(tbaa|alias\.scope|noalias) +!(\d+)")
-_MACHINE_NODE = re.compile(r"""\s*- *['"](!\d+ *=.*)['"]""")
+_ALIAS_INFO = lazy_pattern(r"!(tbaa|alias\.scope|noalias) +!(\d+)")
+_MACHINE_NODE = lazy_pattern(r"""\s*- *['"](!\d+ *=.*)['"]""")
 
 
 class MetadataNumbering:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from waitlens_engine.base.memo import Memo
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.filecheck.check_flags import CheckFlags
 from waitlens_engine.filecheck.printing import DOUBT, UNPREDICTED
@@ -37,7 +38,7 @@ maxMemoryClusterDWords: dx10-clamp: fp32-input-denormals: fp32-output-denormals:
 fp64-fp16-input-denormals: fp64-fp16-output-denormals: highBitsOf32BitAddress: vgprForAGPRCopy:
 sgprForEXECCopy: longBranchReservedReg: hasInitWholeWave: dynamicVGPRBlockSize: true false
 scratchReservedForDynamicVGPRs: numKernargPreloadSGPRs: isWholeWaveFunction:"""
-_DEFINITION = re.compile(r'\s*define [^@]*@(?:"[^"]*"|[-\w.$]+)\(')
+_DEFINITION = lazy_pattern(r'\s*define [^@]*@(?:"[^"]*"|[-\w.$]+)\(')
 
 
 class Printout(NamedTuple):

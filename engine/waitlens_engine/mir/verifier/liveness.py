@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.isa import registers
 from waitlens_engine.mir.registers import registers_named
 from waitlens_engine.mir.statements import MachineInstruction, MachineOperand, Mistake
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # A reserved or callee-saved register may be read at any time. No default makes these either.
 _NEVER_RESERVED = registers.run("v", 0, 24) | registers.run("s", 4, 26) | registers.SCC
-_REGISTER = re.compile(r"\$(\w+)")
+_REGISTER = lazy_pattern(r"\$(\w+)")
 
 
 def undefined_reads(function: MachineFunction) -> Iterator[tuple[int, Mistake]]:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.mir.module import Definition
 from waitlens_engine.mir.outline import MachineFunction
 from waitlens_engine.mir.statements import MachineInstruction, Mistake
 
-_WORD = re.compile(r"[-\w.$]+")
+_WORD = lazy_pattern(r"[-\w.$]+")
 # A number or a quoted name need not be spelled in the IR as it is here.
-_PLAIN_NAME = re.compile(r"[A-Za-z_.$][-\w.$]*")
+_PLAIN_NAME = lazy_pattern(r"[A-Za-z_.$][-\w.$]*")
 _STAND_IN = "entry"
 """The one block of the function that llc makes up for a file with no IR."""
 
