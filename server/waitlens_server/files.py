@@ -12,7 +12,7 @@ from typing import Self
 
 from waitlens_engine.base.findings import Finding, SourceLine
 from waitlens_engine.base.options import Options
-from waitlens_engine.base.source import Edit, edit_text, split_lines
+from waitlens_engine.base.source import Edit, edit_lines, edit_text, split_lines
 from waitlens_engine.ide.view import Analysis
 from waitlens_engine.session import LanguageName, Session
 from waitlens_server.host import INCLUDE_SUFFIXES, LARGEST_FILE, FileHost, language_of, read_bytes
@@ -111,9 +111,13 @@ class CheckedFile:
     def apply(self, edits: Sequence[Edit]) -> None:
         """Changes the text here, and nothing on disk."""
         body = self.text.removeprefix(_BOM)
-        edited = edit_text(body, edits)
+        if "\r" in body:
+            edited = edit_text(body, edits)
+            self.lines = split_lines(edited)
+        else:
+            self.lines = edit_lines(self.lines, edits)
+            edited = "\n".join(self.lines)
         self.text = edited if body == self.text else _BOM + edited
-        self.lines = split_lines(edited)
 
     def _hold(self, listings: list[ObjectListing]) -> None:
         self._listings = listings
