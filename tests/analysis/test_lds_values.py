@@ -9,7 +9,8 @@ from waitlens_engine.analysis.values.lanes import Lanes
 from waitlens_engine.analysis.values.lanes_knowledge import decide
 from waitlens_engine.analysis.values.lanes_traits import Birthplace, Spread, Unknown, unknown
 from waitlens_engine.analysis.values.terms import FOLDING, ONES, WORD, Leaf, signed
-from waitlens_engine.isa.arithmetic import Operator, arithmetic_table, parsed
+from waitlens_engine.isa.arithmetic import Operator, arithmetic_table
+from waitlens_engine.isa.formulas import parsed
 
 EDGES = (0, 1, 3, 4, 16, 31, 32, 33, 63, 0xFF, 0xFF00, 0xFFFF, 0x80000000, ONES)
 

@@ -40,6 +40,18 @@ def test_the_first_word_and_the_assigned_name():
 def test_plain_operands():
     pieces = {piece.strip() for line in LINES for piece in head_of(line)[1].split(",")}
     pieces |= {"acc[a+0:a+0x1f]", "v[s1]", "0", "vcc+1", "s[1:2+_x]", "a+1+b", "v[0+1]", "1+v1"}
+    pieces |= {
+        "0xFF00",
+        "010",
+        "0x",
+        "0x1g",
+        "1f",
+        "a++1",
+        "a+",
+        "v[+1]",
+        "1_0",
+        "+".join("a" * 12),
+    }
     taken = [piece for piece in sorted(pieces) if operand_parser.by_short_cut(piece)]
     assert len(taken) > 100
     for piece in taken:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Flow, Node
@@ -18,7 +18,6 @@ from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.analysis.code.lowering import Lowering
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
-from waitlens_engine.analysis.counters.occupancy import Extreme, Occupancy
 from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.asm.reading import Reading
 from waitlens_engine.base.findings import Finding, finding
@@ -28,6 +27,9 @@ from waitlens_engine.base.source import Span
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.targets import Target
+
+if TYPE_CHECKING:
+    from waitlens_engine.analysis.counters.occupancy import Extreme, Occupancy
 
 _Made = TypeVar("_Made")
 _Subject = TypeVar("_Subject", Flow, FunctionModel)
@@ -182,6 +184,8 @@ class ProgramModel:
 
 
 def _occupancy_in(model: ProgramModel, function: FunctionModel) -> Occupancy:
+    from waitlens_engine.analysis.counters.occupancy import Occupancy
+
     return Occupancy(function, model.target)
 
 

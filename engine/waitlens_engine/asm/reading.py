@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from waitlens_engine.asm.expand.chunks import Chunk, ReadProblem
 from waitlens_engine.asm.expand.macros import Macro
 from waitlens_engine.asm.expand.output import DecodedWords, Site
-from waitlens_engine.asm.line_index import LineIndex
 from waitlens_engine.asm.program import (
     DATA,
     Arm,
@@ -28,6 +27,7 @@ from waitlens_engine.base.source import Span, split_lines
 if TYPE_CHECKING:
     from waitlens_engine.asm.binary.addresses import AddressMap, Sizes
     from waitlens_engine.asm.landmarks import Landmarks
+    from waitlens_engine.asm.line_index import LineIndex
     from waitlens_engine.asm.sources.markers import SourceMap
 
 _MOST_FINDINGS = 1000
@@ -214,6 +214,8 @@ class Reading:
 
     @cached_property
     def _index(self) -> LineIndex:
+        from waitlens_engine.asm.line_index import LineIndex
+
         return LineIndex(self.path, self.chunks, self.passages)
 
     @cached_property

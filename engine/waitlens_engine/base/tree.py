@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
-from importlib import import_module
+from functools import cached_property
 from threading import Lock
-from typing import Literal, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
-from tree_sitter import Language, Node, Parser, Point, Range, Tree
+from tree_sitter import Node, Parser, Point, Range, Tree
 
 from waitlens_engine.base.changes import LineChange
+from waitlens_engine.base.grammars import Grammar, language_of
 from waitlens_engine.base.pieces import Piece, cut
 
 MOST_LINES_PARSED_WHOLE = 10_000
@@ -22,15 +22,9 @@ _MOST_TREES = 4
 _FAR = 0xFFFF_FFFF
 """To tree-sitter, a range that ends here has no end."""
 
-Grammar: TypeAlias = Literal["amdgpu_asm", "amdgpu_mir"]
 _Window: TypeAlias = tuple[int, int]
 """The first line of a tree, and the line after its last."""
 _T = TypeVar("_T")
-
-
-@cache
-def language_of(grammar: Grammar) -> Language:
-    return Language(import_module(f"waitlens_grammars.{grammar}").language())
 
 
 class _History:

@@ -9,8 +9,9 @@ from typing import Literal, TypeAlias
 
 from tree_sitter import Node, Query, QueryCursor
 
+from waitlens_engine.base.grammars import Grammar, language_of
 from waitlens_engine.base.source import Span
-from waitlens_engine.base.tree import Grammar, SyntaxTree, language_of
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.base.tuples import NamedTuple
 
 Trees: TypeAlias = Callable[[str], SyntaxTree]

@@ -8,12 +8,11 @@ the comparisons are unsigned, and a comparison gives 0 or 1. It may read:
 - `bitop3`: that modifier.
 - `scc`, `exec` and `exec_hi`, as they were before.
 - `lane`: the lane's number; `mask`: the lane's bit of a carry or a choice that comes in.
-- The functions of `Operator` and `_SHORTHANDS`.
+- The functions of `Operator` and the shorthands in `formulas`.
 """
 
 from __future__ import annotations
 
-import ast
 import re
 from functools import cache
 from typing import TypeAlias
@@ -76,14 +75,6 @@ class Arithmetic(NamedTuple):
     """Whether the result has only 16 bits."""
 
 
-_SHORTHANDS = {
-    "signed": "x + 0x80000000",  # This maps the signed order onto the unsigned one.
-    "short": "shift_signed(x << 16, 16)",
-    "u24": "x & 0xFFFFFF",
-    "i24": "shift_signed(x << 8, 8)",
-    "u16": "x & 0xFFFF",
-    "ones": "(1 << x) - 1",
-}
 _RELATIONS = {"eq": "==", "lg": "!=", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BITWISE = {
     **{"and": "a & b", "or": "a | b", "xor": "a ^ b", "andn2": "a & ~b", "orn2": "a | ~b"},
@@ -287,48 +278,3 @@ def arithmetic_table() -> dict[str, Arithmetic]:
 
 def _upper(formula: str) -> str:
     return re.sub(r"\b([abd]|exec)\b", r"\1_hi", formula)
-
-
-@cache
-def parsed(formula: str) -> Formula:
-    return _formula(ast.parse(formula, mode="eval").body, {})
-
-
-_BINARY: dict[type, Operator] = {
-    ast.Add: Operator.ADD,
-    ast.Sub: Operator.SUBTRACT,
-    ast.Mult: Operator.MULTIPLY,
-    ast.BitAnd: Operator.AND,
-    ast.BitOr: Operator.OR,
-    ast.BitXor: Operator.XOR,
-    ast.LShift: Operator.SHIFT_LEFT,
-    ast.RShift: Operator.SHIFT_RIGHT,
-}
-
-
-def _formula(node: ast.expr, bound: dict[str, Formula]) -> Formula:
-    def of(*parts: ast.expr) -> tuple[Formula, ...]:
-        return tuple(_formula(part, bound) for part in parts)
-
-    match node:
-        case ast.Constant(int(number)):
-            return number
-        case ast.Name(name):
-            return bound.get(name, name)
-        case ast.BinOp(left, operator, right):
-            return _BINARY[type(operator)], of(left, right)
-        case ast.UnaryOp(ast.Invert(), operand):
-            return Operator.SUBTRACT, (0xFFFFFFFF, *of(operand))
-        case ast.IfExp(test, chosen, other):
-            return Operator.SELECT, of(test, chosen, other)
-        case ast.Call(ast.Name(name), [argument]) if name in _SHORTHANDS:
-            return _formula(ast.parse(_SHORTHANDS[name], mode="eval").body, {"x": of(argument)[0]})
-        case ast.Call(ast.Name(name), arguments):
-            return Operator(name), of(*arguments)
-        case ast.Compare(left, [relation], [right]):
-            sides = of(right, left) if isinstance(relation, ast.Gt | ast.LtE) else of(left, right)
-            is_equality = isinstance(relation, ast.Eq | ast.NotEq)
-            outcome = Operator.EQUAL if is_equality else Operator.LESS, sides
-            is_negated = isinstance(relation, ast.NotEq | ast.LtE | ast.GtE)
-            return (Operator.SUBTRACT, (1, outcome)) if is_negated else outcome
-    raise ValueError(f"`{ast.unparse(node)}` is not part of a formula")

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from tree_sitter import Node, Parser
 
-from waitlens_engine.base.tree import language_of
+from waitlens_engine.base.grammars import language_of
 from waitlens_engine.base.tuples import NamedTuple
 
 LONGEST_LINE = 200_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.state import Flight
@@ -10,12 +11,14 @@ from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding, Fix, Related, Safety
 from waitlens_engine.base.source import Span
 from waitlens_engine.base.tuples import NamedTuple
-from waitlens_engine.fixes.placement import Repair
 from waitlens_engine.fixes.wait_edits import tighten_or_add
 from waitlens_engine.isa import waits
 from waitlens_engine.isa.counters import Counter, Wait
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.rules.wording import line_of
+
+if TYPE_CHECKING:
+    from waitlens_engine.fixes.placement import Repair
 
 MOST_EXPANSIONS = 256
 """Of one line of a body, in one call. The others show once these are fixed."""

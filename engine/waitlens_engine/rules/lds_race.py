@@ -12,7 +12,6 @@ from waitlens_engine.analysis.lds.functions import FunctionLds, lds_of
 from waitlens_engine.analysis.lds.results import Omission, Race
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.base.findings import Finding, Related
-from waitlens_engine.fixes.placement import Placer, Repair
 from waitlens_engine.isa import waits
 from waitlens_engine.rules import hazards
 from waitlens_engine.rules.hazards import Reported
@@ -21,6 +20,7 @@ from waitlens_engine.rules.wording import line_of, placed
 
 if TYPE_CHECKING:
     from waitlens_engine.analysis.lds.study import Study
+    from waitlens_engine.fixes.placement import Repair
 
 _MOST_DECISIONS = 8
 
@@ -41,9 +41,13 @@ def lds_races(model: ProgramModel, root: str) -> list[Reported]:
                 # A block has a node for each of its callers, and one wait must serve them all.
                 first = mendable.setdefault(sighting.place.instruction.statement, sighting)
                 first.causes = hazards.tightest_first(model, first.causes + sighting.causes)
+    if not mendable:
+        return reported
+    from waitlens_engine.fixes.placement import Placer
+
     sightings = list(mendable.values())
     needs = [(each.place, each.causes) for each in sightings]
-    repairs = Placer(model, root).repairs(needs) if needs else []
+    repairs = Placer(model, root).repairs(needs)
     for sighting, repair in zip(sightings, repairs, strict=True):
         reported.append(
             Reported(sighting.finding(repair), None if isinstance(repair, str) else repair)

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from waitlens_engine.analysis.code.instruction import Instruction, Issue
 from waitlens_engine.analysis.counters import witness
 from waitlens_engine.analysis.counters.effects import FLAT_IS_GLOBAL
-from waitlens_engine.analysis.counters.overtaking import Danger
+from waitlens_engine.analysis.counters.overtaking import Danger, Overtaking
 from waitlens_engine.analysis.counters.state import Flight, wait_for
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.base.findings import Finding, Related, finding
@@ -27,10 +27,10 @@ _REFRESH_VCCZ = "s_mov_b64 vcc, vcc"
 
 
 def missing_waits(
-    model: ProgramModel, root: str, is_silenced: Callable[[Finding], bool]
+    model: ProgramModel, seen: list[Overtaking], root: str, is_silenced: Callable[[Finding], bool]
 ) -> list[Reported]:
     """One for each mistake. An `ignore` silences the use on its own line, and no other."""
-    uses = [use for use in early_uses(model) if not is_silenced(_bare(model, use))]
+    uses = [use for use in early_uses(model, seen) if not is_silenced(_bare(model, use))]
     found = mistakes(model, uses)
     placer = Placer(model, root)
     needs = [_needs_of(model, placer.pins, mistake) for mistake in found]

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter as Tally
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from waitlens_engine.analysis.calls.flow import Node
 from waitlens_engine.analysis.code.instruction import Issue
 from waitlens_engine.analysis.counters import replay
-from waitlens_engine.analysis.counters.block_run import BlockRun
-from waitlens_engine.analysis.counters.overtaking import Danger, Overtaking, overtakings
+from waitlens_engine.analysis.counters.overtaking import Danger, Overtaking
 from waitlens_engine.analysis.counters.state import wait_for
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.stalls.cover import distance_from
@@ -31,10 +30,10 @@ class EarlyUse:
         self.code = "missing-wait" if self.safe_distance is None else timing_only.CODE
 
 
-def early_uses(model: ProgramModel) -> list[EarlyUse]:
+def early_uses(model: ProgramModel, seen: Iterable[Overtaking]) -> list[EarlyUse]:
     by_statement: dict[object, list[Overtaking]] = {}
     expansions: Tally[object] = Tally()
-    for sighting in _sightings(model):
+    for sighting in seen:
         instruction = sighting.place.instruction
         statement = instruction.statement
         if statement not in by_statement and not is_written_out(instruction):
@@ -44,20 +43,6 @@ def early_uses(model: ProgramModel) -> list[EarlyUse]:
                 continue
         by_statement.setdefault(statement, []).append(sighting)
     return [EarlyUse(model, sightings) for sightings in by_statement.values()]
-
-
-def _sightings(model: ProgramModel) -> Iterator[Overtaking]:
-    for function in model.functions:
-        for node, run in function.runs_where(_has_conflicts):
-            for instruction, causes in run.conflicts:
-                place = Place(function, node, node.code.block.offsets[instruction.statement])
-                yield Overtaking(place, Danger.REGISTER, list(causes))
-        with model.containing(function.flow.name, function.flow.nodes[0].code.block):
-            yield from list(overtakings(model, function))
-
-
-def _has_conflicts(run: BlockRun) -> bool:
-    return bool(run.conflicts)
 
 
 class AbsentWait:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.slack import Slack, SlackFinder
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding, Fix, Related
 from waitlens_engine.fixes import wait_edits
-from waitlens_engine.fixes.loosening import Limits
 from waitlens_engine.isa import registers, waits
 from waitlens_engine.rules.wording import with_body
+
+if TYPE_CHECKING:
+    from waitlens_engine.fixes.loosening import Limits
 
 _MOST_FREED = 4
 _Line: TypeAlias = tuple[str, int]
@@ -31,6 +33,8 @@ def needless_waits(model: ProgramModel, root: str) -> Iterator[tuple[Finding, li
     for slack in loose:
         if slack.wait not in doubled:
             by_line.setdefault(_line_of(model, slack.wait), []).append(slack)
+    from waitlens_engine.fixes.loosening import Limits
+
     limits = Limits(model)
     for line, group in by_line.items():
         model.checkpoint()

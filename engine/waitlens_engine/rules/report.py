@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter as Tally
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.counters.overtaking import sightings_in
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.silences import Silences
 from waitlens_engine.base.source import Function, Span
-from waitlens_engine.rules.hazards import once_a_line
+from waitlens_engine.rules.hazards import Reported, once_a_line
 from waitlens_engine.rules.lds_race import lds_races
 from waitlens_engine.rules.lds_unverified import unverified_accesses
-from waitlens_engine.rules.missing_wait import missing_waits
 from waitlens_engine.rules.needless_wait import needless_waits
 from waitlens_engine.rules.not_analysed import blind_spots
-from waitlens_engine.rules.system_store import system_stores
-from waitlens_engine.rules.uneven_count import uneven_counts_in_assembly
 from waitlens_engine.rules.wait_state import close_pairs, wait_state_findings
 from waitlens_engine.rules.wording import with_body
 
@@ -39,8 +37,8 @@ class Report:
         found = [*map(self._in_its_function, model.program.findings), *blind_spots(model)]
         # A line that could not be read may be the very one that needs a wait.
         half_typed = {finding.function for finding in found if finding.code == "syntax-error"}
-        for_memory = [*lds_races(model, root), *system_stores(model, root)]
-        self.hazards = missing_waits(model, root, self._is_silenced)
+        for_memory = [*lds_races(model, root), *_system_stores(model, root)]
+        self.hazards = _missing_waits(model, root, self._is_silenced)
         """One for each expansion."""
         self.hazards += [each for each in for_memory if not self._is_silenced(each.finding)]
         found += once_a_line(each.finding for each in self.hazards)
@@ -54,7 +52,7 @@ class Report:
             and suspects.isdisjoint(expansions)
             and not self._is_silenced(finding)
         ]
-        found += [*uneven_counts_in_assembly(model), *unverified_accesses(model), *model.failures]
+        found += [*_uneven_counts(model), *unverified_accesses(model), *model.failures]
         found = [finding for finding in found if not self._is_silenced(finding)]
         self.findings = found + [finding for finding, _ in self.needless]
         if processor != model.target.name:
@@ -108,3 +106,32 @@ class Report:
         if is_covered := self._silences.covers(finding):
             self.silenced.append(finding)
         return is_covered
+
+
+# These rules are imported once they have work, since that takes longer than a small check.
+
+
+def _missing_waits(
+    model: ProgramModel, root: str, is_silenced: Callable[[Finding], bool]
+) -> list[Reported]:
+    if not (seen := list(sightings_in(model))):
+        return []
+    from waitlens_engine.rules.missing_wait import missing_waits
+
+    return missing_waits(model, seen, root, is_silenced)
+
+
+def _system_stores(model: ProgramModel, root: str) -> Iterable[Reported]:
+    if not model.target.has("waits-before-system-scope-stores"):
+        return ()
+    from waitlens_engine.rules.system_store import system_stores
+
+    return system_stores(model, root)
+
+
+def _uneven_counts(model: ProgramModel) -> Iterable[Finding]:
+    if not model.target.has("async-copies"):
+        return ()
+    from waitlens_engine.rules.uneven_count import uneven_counts_in_assembly
+
+    return uneven_counts_in_assembly(model)

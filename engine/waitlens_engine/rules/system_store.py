@@ -43,8 +43,6 @@ def system_stores(model: ProgramModel, root: str) -> Iterator[Reported]:
 
 def _overtaking_stores(model: ProgramModel) -> Iterator[tuple[Place, list[Flight]]]:
     """A store is passed over if earlier ones were reported for all that it overtakes."""
-    if not model.target.has("waits-before-system-scope-stores"):
-        return
     stores_in = model.remembered(_stores_in)
     reported: set[Issue] = set()
     for function in model.functions:

@@ -63,7 +63,7 @@ def uneven_counts_in_assembly(model: ProgramModel) -> Iterator[Finding]:
     from waitlens_engine.rules.wording import with_body
 
     seen: set[object] = set()
-    for function in model.functions if model.target.has("async-copies") else ():
+    for function in model.functions:
         listing = AssemblySkips(model, function.flow)
         for found, spot in uneven_counts(listing):
             # A subroutine has a node for each of its callers.

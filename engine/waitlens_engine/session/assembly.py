@@ -12,13 +12,13 @@ from waitlens_engine.asm.reading import Reading
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.options import Host, Options
 from waitlens_engine.base.source import Edit
-from waitlens_engine.fixes.rounds import Rounds
 from waitlens_engine.ide.assembly.snapshot import AssemblyAnalysis
 from waitlens_engine.ide.view import Analysis
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.rules.report import Report
 
 if TYPE_CHECKING:
+    from waitlens_engine.fixes.rounds import Rounds
     from waitlens_engine.session.renumbering import Renumbered
 
 
@@ -77,6 +77,8 @@ class AssemblyLanguage:
     def _rounds(
         self, lines: Sequence[str], options: Options, targets: Sequence[Target]
     ) -> Rounds[Report]:
+        from waitlens_engine.fixes.rounds import Rounds
+
         self._forget_all_but(targets)
         return Rounds(self._path, lines, lambda new: self._reports(new, options, targets))
 

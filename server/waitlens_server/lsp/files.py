@@ -8,7 +8,8 @@ from functools import cached_property
 
 from pygls.uris import from_fs_path, to_fs_path
 
-from waitlens_engine.base.tree import Grammar, SyntaxTree
+from waitlens_engine.base.grammars import Grammar
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.session import LanguageName
 from waitlens_server.host import FileHost, language_of
 from waitlens_server.lsp.text import Text

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from waitlens_engine.base.findings import Finding
-from waitlens_engine.base.tree import Grammar, SyntaxTree
+from waitlens_engine.base.grammars import Grammar
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ide.view import Analysis
 from waitlens_engine.ide.written import WrittenText

@@ -10,7 +10,6 @@ from waitlens_engine.analysis.calls.explorer import Entry, Explorer, Terrain
 from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.code.modes import entry_mode
-from waitlens_engine.analysis.values.addresses import flat_through_aperture
 from waitlens_engine.isa.opcodes import Transfer
 
 _MOST_SHARED_NODES = 200_000
@@ -55,9 +54,12 @@ def _explored(terrain: Terrain, entry: Entry) -> Flow:
         entry = entry._replace(told_apart=frozenset(flow.hand_made_calls))
         flow = Explorer(terrain, entry).explore()
     target = terrain.lowering.target
-    if target.generation in (7, 8) and (generic := flat_through_aperture(flow, target)):
-        mode = entry.mode._replace(flat_to_lds=generic)
-        flow = Explorer(terrain, entry._replace(mode=mode)).explore()
+    if target.generation in (7, 8):
+        from waitlens_engine.analysis.values.addresses import flat_through_aperture
+
+        if generic := flat_through_aperture(flow, target):
+            mode = entry.mode._replace(flat_to_lds=generic)
+            flow = Explorer(terrain, entry._replace(mode=mode)).explore()
     return flow
 
 

@@ -1,7 +1,8 @@
 """What is in flight throughout one function: the least fixed point of the scoreboard.
 
 Running a block is a pure function of its code and a state. After an edit, only the blocks whose
-text or entry state has changed are run again.
+text or entry state has changed are run again. Values and conditions are imported late, since
+only a conflict needs them.
 """
 
 from __future__ import annotations
@@ -11,28 +12,27 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import chain, compress, count, repeat
 from operator import is_not, not_
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
 from waitlens_engine.analysis.code.blocks import Code
-from waitlens_engine.analysis.counters import guarded
 from waitlens_engine.analysis.counters.block_run import BlockRun
-from waitlens_engine.analysis.counters.guarded import GuardedState
 from waitlens_engine.analysis.counters.inheritance import inherited_after, inherited_at_starts
 from waitlens_engine.analysis.counters.running import run_block
 from waitlens_engine.analysis.counters.state import CounterState, Position, join
-from waitlens_engine.analysis.values.branches import Branches
-from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE
-from waitlens_engine.analysis.values.function_values import FunctionValues
 from waitlens_engine.base.columns import Columns, moved
 from waitlens_engine.base.memo import Memos
 from waitlens_engine.ir import regions
 from waitlens_engine.ir.regions import Lineage, Problem, Solved
 from waitlens_engine.isa.counters import Counter
 
+if TYPE_CHECKING:
+    from waitlens_engine.analysis.counters.guarded import GuardedState
+    from waitlens_engine.analysis.values.branches import Branches
+    from waitlens_engine.analysis.values.function_values import FunctionValues
+
 _State = TypeVar("_State")
 _UNREACHED = BlockRun(CounterState())
-_ALL_PLAIN = repeat(PLAIN_EDGE)
 
 
 class _ConflictError(Exception):
@@ -91,10 +91,14 @@ class FunctionModel:
 
     @cached_property
     def values(self) -> FunctionValues:
+        from waitlens_engine.analysis.values.function_values import FunctionValues
+
         return FunctionValues(self.flow)
 
     @cached_property
     def branches(self) -> Branches:
+        from waitlens_engine.analysis.values.branches import Branches
+
         found = next((each for each in self._known_branches if each.holds_for(self.flow)), None)
         if found is None:
             found = Branches(self.flow, self._known_branches, self._checkpoint)
@@ -155,6 +159,9 @@ class FunctionModel:
         return self.solve("every path", problem)
 
     def _over_possible_paths(self, earlier: FunctionModel | None) -> list[GuardedState | None]:
+        from waitlens_engine.analysis.counters import guarded
+        from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE
+
         branches, fields, position = self.branches, self.branches.fields, self._position
         along, joins = self._memos(guarded.along), self._memos(guarded.join_guarded)
         nodes, run, name = self.flow.nodes, self._run, ("possible paths", fields)
@@ -167,7 +174,7 @@ class FunctionModel:
                 kept[index] = _UNREACHED
             if name in self._solved_earlier:
                 altered = branches.changed_since(earlier.branches, lineage.former)
-        runs, edges_from = self._runs, branches.edges_from
+        runs, edges_from, all_plain = self._runs, branches.edges_from, repeat(PLAIN_EDGE)
 
         def step(index: int, state: GuardedState) -> list[tuple[int, GuardedState]]:
             node, block_run = nodes[index], kept[index]
@@ -176,11 +183,11 @@ class FunctionModel:
                 block_run = run(node.code, state.counters, node.exit)
             runs[index] = block_run
             after, edges, leaving = guarded.after_block(state, block_run), edges_from[index], []
-            for successor, edge in zip(node.successors, edges or _ALL_PLAIN, strict=False):
+            for successor, edge in zip(node.successors, edges or all_plain, strict=False):
                 if arriving := after if edge is PLAIN_EDGE else along(after, edge, fields):
                     leaving.append((successor, arriving))
             return leaving
 
-        entry = GuardedState(CounterState(), ALWAYS)
+        entry = guarded.GuardedState(CounterState(), ALWAYS)
         problem = Problem(entry, step, lambda known, more: joins(known, more, fields, position))
         return self.solve(name, problem, altered)

@@ -13,7 +13,6 @@ from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.counters.queues import queues_of
 from waitlens_engine.analysis.counters.state import CounterState, Flight
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.analysis.values.addresses import share_a_word
 from waitlens_engine.analysis.walks import places_ahead, places_behind
 from waitlens_engine.base.enums import Enum, auto
 from waitlens_engine.base.tuples import NamedTuple
@@ -39,6 +38,21 @@ class Overtaking(NamedTuple):
     place: Place
     danger: Danger
     causes: list[Flight]
+
+
+def sightings_in(model: ProgramModel) -> Iterator[Overtaking]:
+    """Of every danger, with the scoreboard's own conflicts."""
+    for function in model.functions:
+        for node, run in function.runs_where(_has_conflicts):
+            for instruction, causes in run.conflicts:
+                place = Place(function, node, node.code.block.offsets[instruction.statement])
+                yield Overtaking(place, Danger.REGISTER, list(causes))
+        with model.containing(function.flow.name, function.flow.nodes[0].code.block):
+            yield from list(overtakings(model, function))
+
+
+def _has_conflicts(run: BlockRun) -> bool:
+    return bool(run.conflicts)
 
 
 def overtakings(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
@@ -137,6 +151,8 @@ def _stores_over_scalar_loads(code: Code, state: CounterState) -> list[tuple[int
 
 
 def _reads_what_is_stored(model: ProgramModel, load: Issue, store: Place) -> bool:
+    from waitlens_engine.analysis.values.addresses import share_a_word
+
     places = model.places(load.instruction.passage, load.instruction.statement)
     return any(
         place.function is store.function and share_a_word(place, store, model.target)

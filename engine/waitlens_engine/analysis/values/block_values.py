@@ -13,7 +13,8 @@ from waitlens_engine.analysis.values.terms import ONES, Leaf, Term, Value, apply
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.decoded import Decoded
 from waitlens_engine.ir.operands import Operand
-from waitlens_engine.isa.arithmetic import Formula, Operator, arithmetic_table, parsed
+from waitlens_engine.isa.arithmetic import Formula, Operator, arithmetic_table
+from waitlens_engine.isa.formulas import parsed
 from waitlens_engine.isa.opcodes import Unit
 from waitlens_engine.isa.registers import EXEC, LOW_HALVES, SCC, SPECIAL, VECTOR, lowest, whole
 from waitlens_engine.isa.roles import SOURCES, Role

@@ -34,8 +34,8 @@ class TargetChoices(NamedTuple):
 
 # Patterns are compiled when they are needed, since most files need few of them.
 _OURS = (
-    r"\n[ \t]*\.(amdgcn|amdhsa|amdgpu|amd_|hsa_)|elf64-amdgpu|: *(?i:[sv]_\w+ +[sv][\d\[])"
-    rf"|\n[ \t]*{MNEMONIC}"
+    r"\n[ \t]*\.(amdgcn|amdhsa|amdgpu|amd_|hsa_)|elf64-amdgpu",
+    rf": *(?i:[sv]_\w+ +[sv][\d\[])|\n[ \t]*{MNEMONIC}",
 )
 _FOREIGN = (
     r"(?i)\n[ \t]*(\w+:[ \t]*)?(v?mov\w{0,4}|ret[lq]?|add[lqi]?|sub[lq]?|ld[rpw]?|st[rpw]|push[lq]?"
@@ -59,7 +59,7 @@ class TargetChooser:
         self._includes = declarations.IncludeSearch(path, host)
 
     def choose(self, lines: Sequence[str], options: Options) -> TargetChoices:
-        is_ours = occurs(_OURS, lines)
+        is_ours = occurs(lines, *_OURS)
         if not is_ours and _is_foreign(lines):
             return TargetChoices([], [], foreign=True)
         notable = [(number, lines[number]) for number in self._search.numbers(lines)]
@@ -83,7 +83,7 @@ class TargetChooser:
         if names := self._guesser.candidates(self._path, code):
             best, *rivals = (target_named(name, features) for name in names)
             return TargetChoices([TargetChoice(best, "its mnemonics", True)], [], rivals=rivals)
-        if not is_ours and not occurs(r"(?i)\.include", lines):
+        if not is_ours and not occurs(lines, r"(?i)\.include"):
             return TargetChoices([], [], foreign=True)
         return TargetChoices([], [finding(Span(self._path, 0, 0, 0), "unknown-target", _NO_TARGET)])
 
@@ -119,9 +119,9 @@ class TargetChooser:
 
 def _is_foreign(lines: Sequence[str]) -> bool:
     """Of a text with no sign of being ours. A macro's call may look like any instruction."""
-    if occurs(_FOREIGN, lines):
+    if occurs(lines, _FOREIGN):
         return True
-    return occurs(_UNJOINED, lines) and not occurs(r"[.#]include|\.macro|#define", lines)
+    return occurs(lines, _UNJOINED) and not occurs(lines, r"[.#]include|\.macro|#define")
 
 
 def _declared_after(expanded: Preprocessed) -> list[Claim]:

@@ -65,7 +65,7 @@ class MatchCount:
         return frozenset(self._counts)
 
 
-def occurs(pattern: str, lines: Sequence[str]) -> bool:
+def occurs(lines: Sequence[str], *patterns: str) -> bool:
     """It reads no further than the first match."""
     blocks = (lines[start : start + _BLOCK] for start in range(0, len(lines), _BLOCK))
-    return any(re.search(pattern, text_of(block)) for block in blocks)
+    return any(re.search(pattern, text) for text in map(text_of, blocks) for pattern in patterns)

@@ -30,7 +30,7 @@ from waitlens_engine.isa.opcodes import Access, classify
 _LONGEST_STEP = 200
 """In lines, between two chances to be cancelled."""
 _MOST_COMMAS = 300
-_BEARS_ON_WAITS = re.compile(r"wait|branch|load|store|atomic|pc_|call|endpgm|msg|msb")
+_BEARS_ON_WAITS = r"wait|branch|load|store|atomic|pc_|call|endpgm|msg|msb"
 _REMARKS = r"#\s*(pragma|error)"
 """The assembler takes these for comments too, and they change no code."""
 _NEEDS_PREPROCESSOR = (
@@ -131,7 +131,7 @@ class Assembler(Context):
         is_macro = bool(self.macros.get(head_of(code)[0]))
         if is_assignment or word.startswith(".") or is_macro:
             self.note_gap()
-        if word.startswith(("s_", "v_")) and not _BEARS_ON_WAITS.search(word):
+        if word.startswith(("s_", "v_")) and not re.search(_BEARS_ON_WAITS, word):
             self.output.align(None)
         elif not is_assignment:
             self.emit_gap(INERT_GAP if not is_macro and _writes_no_register(word) else GAP)

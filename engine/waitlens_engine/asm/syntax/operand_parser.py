@@ -11,7 +11,7 @@ from tree_sitter import Node, Parser
 
 from waitlens_engine.asm.errors import DEEPEST_EXPRESSION, LimitError, ReadError
 from waitlens_engine.asm.syntax.patterns import compiled
-from waitlens_engine.base.tree import language_of
+from waitlens_engine.base.grammars import language_of
 from waitlens_engine.base.tuples import NamedTuple
 
 Tree: TypeAlias = "int | str | Branch"
@@ -34,16 +34,16 @@ class Parsed(NamedTuple):
     end: int
 
 
-_NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[1-9]\d{0,19})u?l{0,2}|(0[0-7]*)u?l{0,2}", re.I)
+_NUMBER = r"(?i)(0x[0-9a-f]+|0b[01]+|[1-9]\d{0,19})u?l{0,2}|(0[0-7]*)u?l{0,2}"
 _FIELD = r"(?i)\w+cnt(_sat)?|depctr_\w+|inst(id\d|skip)"
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "b": 8, "f": 12}
 LONGEST_REMEMBERED = 500
 _TEXTS_REMEMBERED = 1 << 14
 _PREFIX = "i "
 """Makes an instruction of some operands."""
-_TERM = r"(?:[A-Za-z_]\w*+|[1-9]\d{0,8}+|0|0x[0-9a-f]{1,8}+)"
-_SUM = rf"{_TERM}(?:\+{_TERM}){{0,9}}+"
-_PLAIN = re.compile(rf"(?a)({_SUM})|([vsa]|acc)\[({_SUM})(?::({_SUM}))?\]")
+_PLAIN = re.compile(r"(?a)([\w+]++)|([vsa]|acc)\[([\w+]++)(?::([\w+]++))?\]")
+_MOST_TERMS = 10
+_HEXADECIMAL = "0123456789abcdefABCDEF"
 
 
 def parse(text: str) -> tuple[Parsed, ...]:
@@ -68,18 +68,28 @@ def by_short_cut(text: str) -> tuple[Parsed] | None:
     if match is None:
         return None
     alone, bank, first, last = match.groups()
-    if alone:
-        return (Parsed(_sum(alone), 0, len(text)),)
-    ends = (_sum(first), _sum(last)) if last else (_sum(first),)
-    return (Parsed(Branch("register_range", bank, ends), 0, len(text)),)
+    ends = [_sum(each) for each in (alone, first, last) if each]
+    trees = tuple([end for end in ends if end is not None])
+    if len(trees) < len(ends):
+        return None
+    return (Parsed(trees[0] if alone else Branch("register_range", bank, trees), 0, len(text)),)
 
 
-def _sum(text: str) -> Tree:
-    tree, *terms = [int(term, 0) if term[0].isdigit() else term for term in text.split("+")]
-    total: Tree = tree
-    for term in terms:
-        total = Branch("binary_expression", "+", (total, term))
+def _sum(text: str) -> Tree | None:
+    total: Tree | None = None
+    for word in text.split("+", _MOST_TERMS - 1):
+        term = word if word.isidentifier() else _plain_number(word)
+        if term is None:
+            return None
+        total = term if total is None else Branch("binary_expression", "+", (total, term))
     return total
+
+
+def _plain_number(word: str) -> int | None:
+    if word.isdigit():
+        return int(word) if len(word) < 10 and (word[0] != "0" or word == "0") else None
+    is_hexadecimal = word[:2] == "0x" and 2 < len(word) <= 10 and not word[2:].strip(_HEXADECIMAL)
+    return int(word, 16) if is_hexadecimal else None
 
 
 def by_grammar(text: str) -> tuple[Parsed, ...] | None:
@@ -173,7 +183,9 @@ class _Converter:
 def _leaf(kind: str, text: str) -> Tree:
     if kind in ("identifier", "register", "local_reference"):
         return text
-    if kind == "number" and (number := _NUMBER.fullmatch(text)):
+    if kind == "number" and (plain := _plain_number(text)) is not None:
+        return plain
+    if kind == "number" and (number := compiled(_NUMBER).fullmatch(text)):
         return int(number[1], 0) if number[1] else int(number[2], 8)
     if kind == "character":
         return _ESCAPES.get(text[2], ord(text[2])) if text[1] == "\\" else ord(text[1])

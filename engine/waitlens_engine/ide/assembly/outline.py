@@ -9,8 +9,9 @@ from functools import cache
 from tree_sitter import Node, Query, QueryCursor
 
 from waitlens_engine.asm.expand import conditions, expansions
+from waitlens_engine.base.grammars import language_of
 from waitlens_engine.base.source import Function, Span
-from waitlens_engine.base.tree import SyntaxTree, language_of
+from waitlens_engine.base.tree import SyntaxTree
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ide.assembly.names import ASSIGNING_DIRECTIVES, mention_in
 from waitlens_engine.ide.written import Symbol

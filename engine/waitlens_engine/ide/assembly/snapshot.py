@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from waitlens_engine.analysis.stalls import ranking
 from waitlens_engine.asm.syntax.columns import code_of, operand_columns
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.source import Function, Span
@@ -16,6 +15,7 @@ from waitlens_engine.isa.targets import TargetChoice
 from waitlens_engine.rules.report import Report
 
 if TYPE_CHECKING:
+    from waitlens_engine.analysis.stalls import ranking
     from waitlens_engine.ide.assembly.views import Views
     from waitlens_engine.ide.written import Trees, WrittenText
 
@@ -86,9 +86,13 @@ class AssemblyAnalysis(Analysis):
         return self._views.origins(path, line, column) if self._views else ()
 
     def stalls(self, path: str, first: int, stop: int) -> Sequence[ranking.Stall]:
+        from waitlens_engine.analysis.stalls import ranking
+
         return ranking.stalls(self._report.model, path, first, stop) if self._report else ()
 
     def loop_around(self, path: str, line: int) -> range | None:
+        from waitlens_engine.analysis.stalls import ranking
+
         return ranking.loop_around(self._report.model, path, line) if self._report else None
 
     def written(self, path: str, trees: Trees) -> WrittenText:
