@@ -1,4 +1,4 @@
-"""A wait that goes into counted code leaves every jump on its instruction."""
+"""A wait or a nop that goes into counted code leaves every jump on its instruction."""
 
 import random
 import re
@@ -21,9 +21,9 @@ WAIT, NOP, END = "s_waitcnt vmcnt(0)", "s_nop 0", "s_endpgm"
 SKIP = ["s_cbranch_scc1 3", LOAD, USE, END]
 
 
-def missing(lines):
+def missing(lines, code="missing-wait"):
     found = Session(PATH, FileHost(), "asm").analyze(lines, OPTIONS).findings
-    return [each for each in found if each.code == "missing-wait"]
+    return [each for each in found if each.code == code]
 
 
 def fixed(lines):
@@ -47,15 +47,15 @@ def listing(lines):
     return [(int(address, 16), text, words.split()) for text, address, words in rows]
 
 
-def meaning(lines):
-    """Each instruction but the waits, with the index of its target where its offset was."""
+def meaning(lines, added=("s_waitcnt",)):
+    """Each instruction but the added ones, with the index of its target where its offset was."""
     rows = listing(lines)
     index_at, count = {}, 0
     for address, text, _ in rows:
         # A jump may land on the first of the waits before an instruction, and never behind one.
         if count not in index_at.values():
             index_at[address] = count
-        count += not text.startswith("s_waitcnt")
+        count += not text.startswith(added)
     result = []
     for number, (address, text, words) in enumerate(rows):
         if text.startswith(("s_branch", "s_cbranch", "s_call")):
@@ -68,7 +68,7 @@ def meaning(lines):
             result.append(
                 (words[0], index_at[address + (-distance if is_subtracted else distance)])
             )
-        elif not text.startswith("s_waitcnt"):
+        elif not text.startswith(added):
             result.append(tuple(words))
     return result
 
@@ -235,3 +235,23 @@ def test_an_aligned_entry_for_preloaded_arguments_pins_nothing():
 
 def test_a_size_between_labels_follows_by_itself():
     assert fixed(["k:", *SKIP, ".Lend:", ".size k, .Lend-k"])[1] == "s_cbranch_scc1 4"
+
+
+@pytest.mark.parametrize("as_words", [False, True])
+def test_fillers_leave_every_jump_on_its_instruction(as_words):
+    write, shift = "v_mov_b32 v5, v0", "v_mov_b32_dpp v6, v5 row_shr:1"
+    lines = ["s_cbranch_scc1 9", write, "s_cbranch_vccz 0", shift, LOAD, write, shift]
+    lines += [USE, "s_cbranch_execz -9", END]
+    if as_words:
+        lines = [".long " + ", ".join(f"0x{w}" for w in words) for _, _, words in listing(lines)]
+    after, added = fixed(lines), ("s_waitcnt", "s_nop")
+    assert [line for line in after if line.startswith(added)] == [NOP, "s_nop 1", WAIT]
+    assert meaning(after, added) == meaning(lines, added)
+
+
+def test_the_quick_fix_of_a_filler_corrects_the_offset_or_is_withheld():
+    pair = ["v_mov_b32 v5, v0", "v_mov_b32_dpp v6, v5 row_shr:1", END]
+    (found,) = missing(["s_cbranch_scc0 3", *pair], "wait-state")
+    assert [edit.lines for edit in found.fix.edits] == [("s_nop 1",), ("s_cbranch_scc0 4",)]
+    (found,) = missing(["s_cbranch_scc0 1+2", *pair], "wait-state")
+    assert found.fix is None

@@ -9,8 +9,8 @@ OTHER = "v_mfma_f32_16x16x16f16 a[8:11], v[4:5], v[6:7], a[8:11]"
 READ = "v_accvgpr_read_b32 v9, a0"
 
 
-def remark_on_second(*lines):
-    (step,) = analyse("gfx942", "\n".join([*lines, "s_endpgm"])).steps(PATH, 1, 2)
+def remark_on_second(*lines, cpu="gfx942"):
+    (step,) = analyse(cpu, "\n".join([*lines, "s_endpgm"])).steps(PATH, 1, 2)
     (remark,) = (each for each in step.remarks if "separate" in each.text or "fills" in each.text)
     return remark
 
@@ -51,3 +51,9 @@ def test_a_nop_that_may_end_a_clause_is_not_called_spare():
 def test_a_wait_that_fills_a_state_says_so():
     remark = remark_on_second("s_mov_b32 m0, 0", "s_waitcnt vmcnt(0)", "s_sendmsg sendmsg(1)")
     assert "separates `s_mov_b32` from `s_sendmsg`" in remark.text
+
+
+def test_a_nop_that_ends_a_hazard_names_no_distance():
+    lines = "global_load_dword v1, v0, s[4:5]", "v_nop", "s_mov_b32 s4, 0"
+    remark = remark_on_second(*lines, cpu="gfx1010")
+    assert "separates `global_load_dword` from `s_mov_b32`. None is spare." in remark.text

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from analysis.checking import PATH, analyse, check, check_fix, findings, lines_of
+from analysis.checking import PATH, analyse, check, check_fix, findings, fixed_lines, lines_of
 from waitlens_engine.base.options import Host, Options
-from waitlens_engine.isa.wait_states.table import TABLE
+from waitlens_engine.isa.wait_states import gcn_rows, mfma_rows, rdna_rows
 from waitlens_engine.isa.wait_states.terms import Verdict
 from waitlens_engine.session import Session
 
@@ -25,6 +25,7 @@ SGEMM = "v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]"
 DGEMM = "v_mfma_f64_4x4x4f64 a[0:1], v[0:1], v[2:3], a[0:1]"
 F8F6F4 = "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], a[0:3]"
 ACC_READ, ACC_WRITE = "v_accvgpr_read_b32 v9, a0", "v_accvgpr_write_b32 a0, v9"
+TO_FP4 = "v_cvt_scalef32_pk_fp4_f32 v1, v2, v3, v4"
 WMMA = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]"
 
 DISTANCES = [
@@ -45,11 +46,13 @@ DISTANCES = [
     ("gfx942", "v_exp_f32 v1, v0", "v_mov_b32 v2, v1", 1),
     ("gfx942", "v_cvt_pk_fp8_f32 v1, v2, v3 op_sel:[0,0,1]", "v_mov_b32 v2, v1", 1),
     ("gfx942", "v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1", "v_mov_b32 v2, v1", 1),
+    ("gfx950", f"{TO_FP4} op_sel:[0,0,1,0]", "v_mov_b32 v2, v1", 1),
     ("gfx90a", STORE, WRITE, 1),
     ("gfx942", STORE, WRITE, 2),
     ("gfx942", "buffer_store_dwordx3 v[0:2], off, s[0:3], s4", WRITE, 1),
     ("gfx803", M0, "s_sendmsg sendmsg(MSG_INTERRUPT)", 1),
     ("gfx942", M0, "global_load_lds_dword v[2:3], off", 1),
+    ("gfx90a", M0, "buffer_store_lds_dword s[0:3], 0 lds", 1),
     ("gfx90a", M0, "buffer_load_dword v1, s[8:11], 0 offen lds", 1),
     ("gfx900", SETREG, "s_getreg_b32 s1, hwreg(1)", 2),
     ("gfx700", SETREG, SETREG, 1),
@@ -64,6 +67,8 @@ DISTANCES = [
     ("gfx908", XDL, ACC_READ, 10),
     ("gfx908", XDL, ACC_WRITE, 7),
     ("gfx908", XDL_OVERLAPPING, "v_accvgpr_write_b32 a2, 0", 5),
+    ("gfx908", ACC_READ, "global_store_dword v[0:1], v9, off", 2),
+    ("gfx908", ACC_READ, "ds_read_b32 v1, v9", 2),
     ("gfx908", ACC_WRITE, XDL, 1),
     ("gfx908", ACC_WRITE, ACC_READ, 3),
     ("gfx908", ACC_WRITE, ACC_WRITE, 3),
@@ -168,6 +173,15 @@ FILLERS = [
 ]
 
 
+# llc keeps these apart, though the hardware may not need it.
+MARGINS = [
+    ("gfx906", "v_mov_b32 v2, 0", ["s_nop 1"], DPP),
+    ("gfx906", "ds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)", ["s_nop 0"], DPP),
+    ("gfx942", "v_mov_b32_sdwa v1, v2 dst_sel:WORD_0", ["s_nop 0"], "v_mov_b32 v2, v1"),
+    ("gfx1250", "v_exp_f32 v1, v0\ns_mov_b32 s0, 0", ["v_nop"], "v_mov_b32 v2, v1"),
+]
+
+
 def short(cpu, *lines):
     return findings(cpu, "\n".join([*lines, "s_endpgm"]), "wait-state")
 
@@ -176,13 +190,14 @@ def short(cpu, *lines):
 def test_distance(cpu, first, second, distance):
     assert not short(cpu, first, *["s_nop 0"] * distance, second)
     (found,) = short(cpu, first, *["s_nop 0"] * (distance - 1), second)
-    assert found.span.line == distance
+    assert (found.span.line, found.severity) == (distance, "error")
     assert f": {distance} wait state" in found.message
 
 
-@pytest.mark.parametrize(("cpu", "before", "fillers", "second"), FILLERS)
+@pytest.mark.parametrize(("cpu", "before", "fillers", "second"), FILLERS + MARGINS)
 def test_filler(cpu, before, fillers, second):
     (found,) = short(cpu, before, second)
+    assert found.severity == ("hint" if (cpu, before, fillers, second) in MARGINS else "error")
     assert list(found.fix.edits[0].lines) == fillers
     assert not short(cpu, before, *fillers, second)
     assert short(cpu, before, *fillers[1:], second)
@@ -190,9 +205,10 @@ def test_filler(cpu, before, fillers, second):
 
 def test_every_rule_has_an_example():
     programs = [(cpu, first, second) for cpu, first, second, _ in DISTANCES]
-    programs += [(cpu, before, second) for cpu, before, _, second in FILLERS]
+    programs += [(cpu, before, second) for cpu, before, _, second in FILLERS + MARGINS]
     notes = [short(*program)[0].related[0].message for program in programs]
-    titles = {row.title for row in TABLE if Verdict.ASSEMBLY in row.verdicts}
+    rows = (*gcn_rows.ROWS, *mfma_rows.ROWS, *rdna_rows.ROWS)
+    titles = {row.title for row in rows if Verdict.ASSEMBLY in row.verdicts}
     assert {title for title in titles if not any(f"for {title} is" in n for n in notes)} == set()
 
 
@@ -214,7 +230,9 @@ def test_every_rule_has_an_example():
         ("gfx1200", ["s_mov_b32 s4, 0", SGPR_READ]),
         # Shipped kernels break these rules of LLVM.
         ("gfx906", [WRITE, "v_add_f32_dpp v1, v4, v1 row_mirror"]),
-        ("gfx906", ["ds_read_b32 v1, v0", "s_waitcnt lgkmcnt(0)", DPP]),
+        ("gfx906", [WRITE, "v_xor_b32_dpp v1, v0, v0 quad_perm:[2,3,2,3] bank_mask:4"]),
+        ("gfx906", [WRITE, "v_mov_b32 v1, v0 row_shl:4 bank_mask:0x5"]),
+        ("gfx950", [f"{TO_FP4} op_sel:[0,0,0,0]", f"{TO_FP4} op_sel:[0,0,1,0]"]),
         ("gfx90a", [CMPX, "buffer_load_dword v1, off, s[4:7], 0"]),
         ("gfx908", [ACC_READ, "ds_write_b32 v0, v9"]),
         ("gfx942", [CMP, "v_cndmask_b32 v2, v3, v4, vcc"]),
@@ -314,6 +332,16 @@ def test_a_run_of_reads_is_one_finding_unless_the_first_is_ignored():
     assert [(f.span.line, f.code) for f in found] == [(2, "wait-state")]
 
 
+def test_the_filler_of_a_margin_hides_no_error_though_it_serves_for_both():
+    low = "v_mov_b32_sdwa v5, v6 dst_sel:WORD_0"
+    lines = [XDL, "s_nop 3", low, "v_mov_b32 v7, v5", ACC_READ]
+    assert [(f.span.line, f.severity) for f in short("gfx942", *lines)] == [
+        (3, "hint"),
+        (4, "error"),
+    ]
+    assert fixed_lines("gfx942", lines) == [*lines[:3], "s_nop 0", *lines[3:]]
+
+
 def test_each_quick_fix_is_enough_alone_and_fixing_all_adds_the_fewest():
     found = short("gfx942", XDL, WRITE, DPP, ACC_READ)
     assert [each.fix.edits[0].lines for each in found] == [("s_nop 1",), ("s_nop 4",)]
@@ -383,10 +411,10 @@ def test_otherwise_the_filler_goes_above_the_call():
     """)  # fmt: skip
 
 
-def test_where_bytes_are_counted_a_nop_may_grow_but_none_is_added():
-    (pinned,) = short("gfx900", "s_cbranch_scc0 3", WRITE, DPP)
+def test_where_an_offset_cannot_be_corrected_a_nop_may_grow_but_none_is_added():
+    (pinned,) = short("gfx900", "s_cbranch_scc0 1+2", WRITE, DPP)
     assert pinned.fix is None
-    (grown,) = short("gfx900", "s_cbranch_scc0 4", WRITE, "s_nop 0", DPP)
+    (grown,) = short("gfx900", "s_cbranch_scc0 2+2", WRITE, "s_nop 0", DPP)
     assert grown.fix.edits[0].lines == ("s_nop 1",)
 
 

@@ -14,6 +14,7 @@ SEVERITIES: Mapping[str, Severity] = {
     "missing-wait": "error",
     "timing-only": "warning",
     "wait-state": "error",
+    "missing-workaround": "hint",
     "lds-race": "warning",
     "lds-unverified": "hint",
     "system-store": "hint",

@@ -15,13 +15,14 @@ UNCHECKED = frozenset({"not-analysed", "unknown-target", "syntax-error", "intern
 """These say that code went unchecked, so selecting other rules does not silence them."""
 
 _RUN = 256
+_MILDER_FORMS = {"missing-wait": "timing-only", "wait-state": "missing-workaround"}
 _EVERY_CODE = frozenset(SEVERITIES) - {"bad-directive", "internal-error"}
 
 
 def with_kin(codes: Iterable[str]) -> frozenset[str]:
-    """To name `missing-wait` is to name `timing-only` too, which is its milder form."""
+    """To name a rule is to name its milder form too."""
     named = frozenset(codes)
-    return named | {"timing-only"} if "missing-wait" in named else named
+    return named | {milder for code, milder in _MILDER_FORMS.items() if code in named}
 
 
 class FileComments:

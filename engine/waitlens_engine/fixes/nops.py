@@ -11,8 +11,8 @@ from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.wait_states.mending import Filler, Mend
 from waitlens_engine.base.source import Edit, Span
 from waitlens_engine.base.tuples import NamedTuple
-from waitlens_engine.fixes.pins import PINNED, Pins
-from waitlens_engine.fixes.placement import Stretch
+from waitlens_engine.fixes.pins import PINNED
+from waitlens_engine.fixes.placement import Placer, Shift, Stretch
 from waitlens_engine.fixes.wait_edits import insert_above, replace, source_of, written_span
 from waitlens_engine.isa.counters import Event
 from waitlens_engine.isa.registers import VGPRS
@@ -38,6 +38,8 @@ class NopSite(NamedTuple):
     """The `s_nop` at the span, if that is lengthened. Otherwise they go above the span."""
     landmark: str = ""
     """What they go before, if that is not the instruction itself."""
+    shift: Shift | None = None
+    """With the corrections that the fillers of `Mend.alone` call for."""
 
 
 def spelled(model: ProgramModel, mend: Mend, fillers: Sequence[Filler]) -> list[str]:
@@ -75,7 +77,7 @@ def lengthened(model: ProgramModel, nop: Instruction, states: int) -> str:
 class NopPlacer:
     def __init__(self, model: ProgramModel, root: str) -> None:
         self._model, self._root = model, root
-        self._pins = Pins(model)
+        self._placer = Placer(model, root)
         self._stretch = cache(Stretch)
         self._statements_at = cache(model.program.statements_at)
 
@@ -124,21 +126,28 @@ class NopPlacer:
         index = stretch.outside_sequences(second)
         anchor = stretch.instructions[index]
         landmark = "" if index == second else f"`{anchor.opcode.name}`"
-        yield self._above(
-            stretch, index, floor, NopSite(written_span(model, anchor), None, landmark)
-        )
+        site = NopSite(written_span(model, anchor), None, landmark)
+        yield self._above(mend, stretch, index, site) if index >= floor else _NO_ROOM
         line = model.span(anchor)
         _, first = self._statements_at(line.path, line.line, line.line + 1)[0]
         index = stretch.index_of.get(first, -1)
         labels = stretch.instructions[0].passage.labels if index == 0 else ()
         has_label = any(model.program.label_span(name)[:2] == line[:2] for name in labels)
         if index >= floor and not has_label and index == stretch.outside_sequences(index):
-            yield self._above(stretch, index, floor, NopSite(line, None, _MACRO_CALL))
+            yield self._above(mend, stretch, index, NopSite(line, None, _MACRO_CALL))
 
-    def _above(self, stretch: Stretch, index: int, floor: int, site: NopSite) -> NopSite | str:
-        if index < floor:
-            return _NO_ROOM
-        return PINNED if self._pins.hold(stretch.block_at(index)) else site
+    def _above(self, mend: Mend, stretch: Stretch, index: int, site: NopSite) -> NopSite | str:
+        pins, block = self._placer.pins, stretch.block_at(index)
+        if not pins.hold(block):
+            return site
+        if pins.hold_for_firmware(block):
+            return PINNED
+        # Every filler is one word long.
+        anchor, words = stretch.instructions[index], len(spelled(self._model, mend, mend.alone))
+        offsets = self._placer.retargeter.edits({anchor: words})
+        if offsets is None:
+            return PINNED
+        return site._replace(shift=Shift(anchor, words, tuple(offsets)))
 
 
 _MACRO_CALL = "the macro call"

@@ -16,7 +16,8 @@ _MOST_RETRIES = 24
 """How many more analyses one file may cost, to find the good changes of rounds that failed."""
 
 BREAKAGE = ("syntax-error", "not-analysed", "internal-error")
-HAZARDS = (*BREAKAGE, "missing-wait", "timing-only", "lds-race", "lds-unverified", "wait-state")
+FOR_STATES = ("wait-state", "missing-workaround")
+HAZARDS = (*BREAKAGE, "missing-wait", "timing-only", "lds-race", "lds-unverified", *FOR_STATES)
 
 
 class Judged(Protocol):

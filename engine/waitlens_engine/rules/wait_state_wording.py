@@ -33,6 +33,8 @@ def demand(row: Spacing, needed: int, found: int) -> str:
     """A clause with the distance needed and the distance found."""
     if row.proviso is Proviso.OWN_WAIT_TOO_WEAK:
         return f"its own wait on `va_vdst` is too weak at a distance of {counted(row, found)}"
+    if row.gap.is_clause:
+        return "they stand in one clause, which the hardware may replay since XNACK is on"
     if not is_distance(row):
         return "nothing between them ends the hazard"
     there = "is none" if not found else "is 1" if found == 1 else f"are {found}"

@@ -12,13 +12,13 @@ from waitlens_engine.base.source import Edit, Span
 from waitlens_engine.fixes import wait_edits
 from waitlens_engine.fixes.loosening import Limits, independent
 from waitlens_engine.fixes.placement import Placer, Repair
-from waitlens_engine.fixes.rounds import BREAKAGE, HAZARDS, MOST_ROUNDS, Change, Rounds
+from waitlens_engine.fixes.rounds import BREAKAGE, FOR_STATES, HAZARDS, MOST_ROUNDS, Change, Rounds
 from waitlens_engine.isa.counters import strictest
 from waitlens_engine.rules.report import Report
 from waitlens_engine.session.renumbering import nearest_numbering
 
 _FOR_REGISTERS = ("missing-wait", "timing-only")
-_BESIDES_STATES = tuple(code for code in HAZARDS if code != "wait-state")
+_BESIDES_STATES = tuple(code for code in HAZARDS if code not in FOR_STATES)
 _BESIDES_DOUBTS = tuple(code for code in HAZARDS if code != "lds-unverified")
 
 
@@ -45,7 +45,7 @@ class Fixer:
         ]
         self._settle(stages)
         if self._unsafe:
-            self._rounds.attempt(list(self._renumberings()), HAZARDS)
+            self._rounds.attempt(self._renumberings(), HAZARDS)
             self._settle([*stages, (self._loosenings, HAZARDS)])
         return self._rounds.edits()
 
@@ -128,9 +128,17 @@ class Fixer:
     def _fillers(self) -> Iterator[Change]:
         for report in self._rounds.reports:
             pairs = (each for each in report.close_pairs if self._may_mend(each.finding, report))
-            if edits := dict.fromkeys(edit for _, edit in pairs if edit):
-                return (Change((edit,)) for edit in edits)
-        return iter(())
+            edits = {edit: shifted for _, edit, shifted in pairs if edit}
+            yield from (Change((edit,)) for edit, shifted in edits.items() if not shifted)
+            shifting = {
+                shifted: (wait_edits.added_by(edit), Change((edit,)))
+                for edit, shifted in edits.items()
+                if shifted
+            }
+            if shifting:
+                yield from self._with_offsets(report.model, shifting)
+            if edits:
+                return
 
     def _trims(self) -> Iterator[Change]:
         """Later repairs may have done part of the work of earlier ones."""
@@ -151,13 +159,13 @@ class Fixer:
                         changes.append(([wait], Change((edit, *offsets), asked)))
         return (change for _, change in independent(changes, finder.backups()))
 
-    def _renumberings(self) -> Iterator[Change]:
+    def _renumberings(self) -> list[Change]:
         """Loosening comes first, or a wait could be deleted that would have made another weaker."""
         report, *others = self._rounds.reports
         loose = (wait for found, waits in report.needless if self._may_fix(found) for wait in waits)
         if others or not self._wanted("overstrong-wait") or not any(loose):
-            return iter(())
-        return iter(nearest_numbering(self._rounds, range(len(self._rounds.lines))))
+            return []
+        return nearest_numbering(self._rounds, range(len(self._rounds.lines)))
 
     def _loosenings(self) -> Iterator[Change]:
         """Only those that every target agrees on."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from waitlens_engine.asm.syntax.lexing import head_of
 from waitlens_engine.base.findings import Finding, Fix
+from waitlens_engine.fixes.rounds import FOR_STATES
 from waitlens_engine.isa.mnemonics import is_lacking
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.rules.report import Report
@@ -14,7 +15,7 @@ _WITHHELD = "There is no automatic fix, because it depends on the processor, whi
 
 
 def _needs_vetting(finding: Finding) -> bool:
-    return bool(finding.fix) or finding.code == "wait-state"
+    return bool(finding.fix) or finding.code in FOR_STATES
 
 
 def agreed(findings: Sequence[Finding], candidates: Callable[[], list[Report]]) -> list[Finding]:
@@ -32,7 +33,7 @@ def agreed(findings: Sequence[Finding], candidates: Callable[[], list[Report]]) 
         if finding.severity == "hint":
             return finding._replace(fix=None)
         versions = [each.get((finding.span[:2], finding.code)) for each in by_line]
-        if finding.code == "wait-state" and None in versions:
+        if finding.code in FOR_STATES and None in versions:
             # Most distances belong to one family, so a wrong guess would raise many false alarms.
             spared = reports[versions.index(None)].processor
             doubt = f"This holds on {finding.target}, which is only a guess, but not on {spared}."

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Final
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.wait_states.block_profiles import FunctionProfile
 from waitlens_engine.analysis.wait_states.profiles import Profile
@@ -25,8 +27,9 @@ from waitlens_engine.analysis.wait_states.windows import Watchlist, watchlist_fo
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import regions
 from waitlens_engine.ir.dataflow import fixed_point
-from waitlens_engine.isa.wait_states.table import rows_for
-from waitlens_engine.isa.wait_states.terms import Verdict
+from waitlens_engine.isa.targets import Target
+from waitlens_engine.isa.wait_states.table import replay_rows_for, replays, rows_for
+from waitlens_engine.isa.wait_states.terms import ONLY_ASSEMBLY, Verdict
 
 _LOOK_BACK: Final = 40
 """The longest window, and the longest stall of the matrix unit before it, with room to spare."""
@@ -41,12 +44,42 @@ class Survey(NamedTuple):
     """Only of the nodes that have some."""
 
 
+class ShortFunction(NamedTuple):
+    """A function in which some state is lacking."""
+
+    function: FunctionModel
+    distances: Distances
+    survey: Survey
+
+
+def short_functions(model: ProgramModel) -> list[ShortFunction]:
+    found = []
+    for function in model.functions:
+        flow = function.flow
+        with model.containing(flow.name, flow.nodes[0].code.block):
+            distances = distances_in(model, flow, ONLY_ASSEMBLY)
+            if (survey := distances.survey()).shortages:
+                found.append(ShortFunction(function, distances, survey))
+    return found
+
+
 def distances_in(model: ProgramModel, flow: Flow, verdicts: Sequence[Verdict]) -> Distances:
     function = model.once(FunctionProfile, flow)
     rows = rows_for(model.target, flow.nodes[0].code.mode.wave_size, *verdicts)
+    if _may_replay(model.target, flow):
+        rows += replay_rows_for(model.target)
     watchlist = watchlist_for(rows, function.classes)
     kind = NearDistances if watchlist.is_bounded else FarDistances
     return kind(model, flow, function, watchlist)
+
+
+def _may_replay(target: Target, flow: Flow) -> bool:
+    """On gfx1250 a kernel must also ask for it, as it must for xcnt to matter."""
+    return replays(target) and (not target.has("wait-xcnt") or any(flow.column(_has_replay_mode)))
+
+
+def _has_replay_mode(code: Code) -> bool:
+    return code.mode_after.replays
 
 
 class Distances(ABC):

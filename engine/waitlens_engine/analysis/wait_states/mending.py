@@ -8,16 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from typing import TypeAlias
 
 from waitlens_engine.analysis.calls.flow import Node
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.analysis.wait_states.distances import (
-    Distances,
-    Survey,
-    distances_in,
-    on_leaving,
-)
+from waitlens_engine.analysis.wait_states.distances import ShortFunction, on_leaving
 from waitlens_engine.analysis.wait_states.profiles import profile_with
 from waitlens_engine.analysis.wait_states.scan import (
     SETTLED,
@@ -29,8 +25,7 @@ from waitlens_engine.analysis.wait_states.scan import (
 from waitlens_engine.asm.program import Statement
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.wait_states import classes
-from waitlens_engine.isa.wait_states.table import TABLE
-from waitlens_engine.isa.wait_states.terms import ONLY_ASSEMBLY, Remedy
+from waitlens_engine.isa.wait_states.terms import Remedy, Spacing, Weight
 
 
 class Filler(NamedTuple):
@@ -48,33 +43,52 @@ class Mend(NamedTuple):
     alone: list[Filler]
     """What mends them if nothing else is changed."""
     in_turn: list[Filler]
-    """What mends them once the instructions before this one are mended."""
+    """What mends them once the instructions before this one are mended, which may be nothing."""
 
 
-def mends(model: ProgramModel, is_excused: Callable[[Instruction], bool]) -> list[Mend]:
-    """An excused instruction is left as it is, so it hides no shortage after it."""
-    found: dict[Statement, Mend] = {}
-    for function in model.functions:
-        flow = function.flow
-        with model.containing(flow.name, flow.nodes[0].code.block):
-            distances = distances_in(model, flow, ONLY_ASSEMBLY)
-            if (survey := distances.survey()).shortages:
-                place = Place(function, flow.nodes[0], 0)
-                _Mender(distances, survey, place, is_excused, found).run(model.checkpoint)
+_IsExcused: TypeAlias = Callable[[Instruction, Spacing], bool]
+
+
+def mends(
+    model: ProgramModel, functions: Sequence[ShortFunction], is_excused: _IsExcused
+) -> list[Mend]:
+    """An excused instruction is left as it is, so it hides no shortage after it.
+
+    Nor may a mild shortage hide a required state, though its filler would serve both.
+    """
+    found = _mends(model, functions, is_excused)
+    if not all(_is_required(mend.shortages[0].row) for mend in found.values()):
+        required = _mends(
+            model, functions, lambda i, row: is_excused(i, row) or not _is_required(row)
+        )
+        found |= {
+            key: mend._replace(in_turn=[]) for key, mend in required.items() if key not in found
+        }
     return list(found.values())
+
+
+def _mends(
+    model: ProgramModel, functions: Sequence[ShortFunction], is_excused: _IsExcused
+) -> dict[Statement, Mend]:
+    found: dict[Statement, Mend] = {}
+    for each in functions:
+        flow = each.function.flow
+        with model.containing(flow.name, flow.nodes[0].code.block):
+            _Mender(each, is_excused, found).run(model.checkpoint)
+    return found
+
+
+def _is_required(row: Spacing) -> bool:
+    return row.weight is Weight.REQUIRED
 
 
 class _Mender:
     def __init__(
-        self,
-        distances: Distances,
-        survey: Survey,
-        entry: Place,
-        is_excused: Callable[[Instruction], bool],
-        found: dict[Statement, Mend],
+        self, short: ShortFunction, is_excused: _IsExcused, found: dict[Statement, Mend]
     ) -> None:
-        self._distances, self._survey, self._entry = distances, survey, entry
+        self._function, self._distances, self._survey = short
         self._is_excused, self._found = is_excused, found
+        self._rows = self._distances.watchlist.rows
 
     def run(self, checkpoint: Callable[[], None]) -> None:
         flow, (entering, unmended, shortages) = self._distances.flow, self._survey
@@ -104,8 +118,9 @@ class _Mender:
             state = self._distances.scan(node, state, done, offset).after
             unmended = self._distances.scan(node, unmended, done, offset).after
             done = offset
-            place = self._entry._replace(node=node, offset=offset)
-            if place.run is not None and not self._is_excused(place.instruction):
+            place = Place(self._function, node, offset)
+            row = min(shortages, key=_worst_first).row
+            if place.run is not None and not self._is_excused(place.instruction, row):
                 state = self._mend(place, shortages, state, unmended)
         return self._distances.scan(node, state, done, None).after
 
@@ -130,7 +145,7 @@ class _Mender:
         state = reduce(_past, fillers, state)
         _, node, offset = place
         while shortages := self._distances.scan(node, state, offset, offset + 1).shortages:
-            remedy = min((each.row for each in shortages), key=TABLE.index).remedy
+            remedy = min((each.row for each in shortages), key=self._rows.index).remedy
             lacking = max(each.lacking for each in shortages if each.row.remedy is remedy)
             filler = Filler(remedy, lacking if remedy.is_counted else 1)
             counts[remedy] = counts.get(remedy, 0) + filler.states if remedy.is_counted else 1
@@ -152,5 +167,5 @@ def _past(state: Recency, filler: Filler) -> Recency:
     return state
 
 
-def _worst_first(shortage: Shortage) -> tuple[int, int, int]:
-    return -shortage.lacking, shortage.found, TABLE.index(shortage.row)
+def _worst_first(shortage: Shortage) -> tuple[int, int, int, str]:
+    return shortage.row.weight, -shortage.lacking, shortage.found, shortage.row.title

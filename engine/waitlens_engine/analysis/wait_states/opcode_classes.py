@@ -33,7 +33,7 @@ _OF_PREFIXES = {
     ("v_interp_p1_f32", "v_interp_p2_f32", "v_interp_mov"): c.INTERPOLATION,
     ("v_accvgpr_read",): c.ACCVGPR_READ,
     ("v_accvgpr_write",): c.ACCVGPR_WRITE,
-    ("v_cvt_scalef32_pk_fp4", "v_cvt_scalef32_sr_pk_fp4"): c.PARTIAL_WRITE,
+    ("v_cvt_scalef32_pk_fp4", "v_cvt_scalef32_sr_pk_fp4"): c.LOW_PARTIAL_WRITE,
     ("ds_read_addtid", "ds_write_addtid"): c.ADD_TID,
     ("s_buffer_",): c.BUFFER_SMEM,
     ("s_setreg",): c.SETREG,
@@ -43,6 +43,8 @@ _OF_PREFIXES = {
     ("s_sendmsg", "s_ttracedata"): c.MESSAGE,
     ("s_movrel",): c.MOVE_RELATIVE,
     ("s_denorm_mode",): c.DENORM_MODE,
+    ("s_nop", *waits.ALU_WAITS): c.IDLE_SALU,
+    ("s_endpgm",): c.END,
 }
 _FLOAT_ATOMICS = ("_f16", "_bf16", "_f32", "_f64", "_flt", "_fmin", "_fmax", "_fcmpswap")
 # The SOPP encoding, and the few others that do not pass through the scalar ALU.
@@ -60,7 +62,7 @@ def opcode_classes(opcode: Opcode) -> int:
         if name.startswith(prefixes):
             found |= classes
     if opcode.unit == Unit.VECTOR_ALU:
-        found |= c.WORKING_VALU * (name != "v_nop")
+        found |= c.ARITHMETIC | c.WORKING_VALU * (name != "v_nop")
         found |= c.TRANSCENDENTAL * (opcode.event == Event.TRANSCENDENTAL_RESULT)
         found |= c.DPP * opcode.name.endswith("_dpp")
     elif opcode.unit == Unit.SCALAR_ALU:
@@ -71,7 +73,9 @@ def opcode_classes(opcode: Opcode) -> int:
     elif found & c.VMEM:
         is_float = opcode.access == Access.ATOMIC and any(each in name for each in _FLOAT_ATOMICS)
         found |= c.FLOAT_ATOMIC * is_float | copy_classes(opcode) * (opcode.access in COPIES)
-    return found | c.GDS * (opcode.event == Event.GDS)
+    if found & (c.VMEM | c.SMEM) and opcode.access in (Access.STORE, Access.ATOMIC):
+        found |= c.STORE
+    return found | (c.GDS | c.ALWAYS_GDS) * (opcode.event == Event.GDS)
 
 
 def copy_classes(opcode: Opcode) -> int:

@@ -11,19 +11,21 @@ from waitlens_engine.ir import hardware_registers
 from waitlens_engine.ir.decoded import Decoded
 from waitlens_engine.isa import waits
 from waitlens_engine.isa.counters import Counter
-from waitlens_engine.isa.opcodes import Access, Opcode, Unit
+from waitlens_engine.isa.opcodes import Opcode, Unit
 from waitlens_engine.isa.registers import EXEC, SCALAR, SCC, VCC
 from waitlens_engine.isa.roles import SOURCES, Role
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.isa.wait_states import classes as c
-from waitlens_engine.isa.wait_states.rdna_rows import SGPRS
-from waitlens_engine.isa.wait_states.terms import Use
+from waitlens_engine.isa.wait_states.table import replays
+from waitlens_engine.isa.wait_states.terms import SGPRS, Use
 
 _DPP_CONTROLS = frozenset(
     {"quad_perm", "dpp8", "row_mirror", "row_half_mirror", "row_mask", "bank_mask"}
     | {f"row_{how}" for how in ("shl", "shr", "ror", "bcast", "newbcast", "share", "xmask")}
     | {f"wave_{how}" for how in ("shl", "shr", "rol", "ror")}
 )
+_DPP_SHIFTS = frozenset({"row_shl", "row_shr", "wave_shl", "wave_shr"})
+_DPP_MASKS, _ALL_OF_FOUR = ("row_mask", "bank_mask"), 0xF
 _OF_SOURCE = {
     "lds_direct": c.READS_LDS_DIRECT,
     "vccz": c.READS_ZERO_FLAG,
@@ -37,6 +39,7 @@ _OF_HARDWARE_REGISTER = {
     hardware_registers.SCRATCH_BASE_HIGH: c.READS_SCRATCH_BASE_HIGH,
 }
 _PACKED = ("v_pk_", "v_fma_mix", "v_mad_mix", "v_dot")
+_FILLING_A_BYTE = ("_sr_fp8", "_sr_bf8", "_pk_fp4")
 _OF_SDWA_PLACE: dict[int | str | None, int] = {
     **dict.fromkeys(("DWORD", 6), 0),
     **dict.fromkeys(("BYTE_0", 0, "WORD_0", 4), c.LOW_PARTIAL_WRITE),
@@ -57,12 +60,16 @@ def finder_for(opcode: Opcode, classes: int, target: Target) -> Callable[[Decode
         return _alu_wait
     if classes & c.COUNTER_WAIT:
         return _counter_wait if is_rdna else None
+    if opcode.operation == "s_setprio":
+        return _priority
     if classes & c.SALU:
         return _rdna_salu if is_rdna else _setreg if classes & c.SETREG else None
     if classes & c.PARAMETER_LOAD:
         return _parameter_load if target.generation >= 12 else None
+    if classes & c.SMEM:
+        return _replayed if replays(target) else None
     if classes & c.VMEM:
-        return partial(_vector_memory, opcode.access in (Access.STORE, Access.ATOMIC))
+        return partial(_vector_memory, bool(classes & c.STORE), replays(target))
     return _data_share if classes & c.DS and target.has("gds") else None
 
 
@@ -84,17 +91,23 @@ def _gcn_valu(decoded: Decoded) -> int:
     if not modifiers:
         return found
     if not _DPP_CONTROLS.isdisjoint(modifiers):
-        found |= c.DPP
+        found |= c.DPP | c.SHIFT_WITH_GAPS * _shifts_with_gaps(decoded)
     if field := modifiers.get("dst_sel"):
         place = field.arguments[0] if field.arguments else field.value
         found |= _OF_SDWA_PLACE.get(place, c.PARTIAL_WRITE)
     if halves := modifiers.get("op_sel"):
         # The entries after those of the sources place the result. A byte's place takes two.
-        name = decoded.opcode.operation
+        fills_a_byte = any(each in decoded.opcode.operation for each in _FILLING_A_BYTE)
         sources = sum(role in SOURCES for role in decoded.roles)
-        if any(halves.arguments[2 if "_sr_fp8" in name or "_sr_bf8" in name else sources :]):
+        if any(halves.arguments[2 if fills_a_byte else sources :]):
             found |= c.PARTIAL_WRITE
     return found
+
+
+def _shifts_with_gaps(dpp: Decoded) -> bool:
+    if _DPP_SHIFTS.isdisjoint(dpp.modifiers) or "bound_ctrl" in dpp.modifiers:
+        return False
+    return all(dpp.number(mask, _ALL_OF_FOUR) == _ALL_OF_FOUR for mask in _DPP_MASKS)
 
 
 def _packed(decoded: Decoded) -> int:
@@ -157,14 +170,23 @@ def _data_share(decoded: Decoded) -> int:
     return c.GDS if "gds" in decoded.modifiers else 0
 
 
-def _vector_memory(sends_data: bool, decoded: Decoded) -> int:
-    unit, found = decoded.opcode.unit, 0
+def _priority(decoded: Decoded) -> int:
+    level = decoded.operands[0].value if decoded.operands else None
+    return 0 if level is None else c.RAISES_PRIORITY if level else c.LOWERS_PRIORITY
+
+
+def _replayed(decoded: Decoded) -> int:
+    return c.OVERWRITES_OWN_SOURCE if decoded.reads & decoded.writes else 0
+
+
+def _vector_memory(sends_data: bool, is_replayed: bool, decoded: Decoded) -> int:
+    unit, found = decoded.opcode.unit, _replayed(decoded) if is_replayed else 0
     if "lds" in decoded.modifiers:
-        found = copy_classes(decoded.opcode)
+        found |= copy_classes(decoded.opcode)
     if unit == Unit.IMAGE:
         address = decoded.operand(Role.ADDRESS)
         is_long = address is not None and len(address.members) > _ADDRESSES_IN_TWELVE_BYTES
-        return c.LONG_IMAGE if is_long else 0
+        return found | c.LONG_IMAGE * is_long
     if unit == Unit.BUFFER and decoded.number("offset") & 6:
         found |= c.UNALIGNED_BUFFER
     if sends_data and decoded.registers(Role.DATA).bit_count() > _BITS_OF_TWO_REGISTERS:

@@ -111,6 +111,7 @@ GETTERS: dict[Use, Callable[[Decoded], int]] = {
     Use.VALUES: _values,
     Use.FIRST_SOURCE: lambda decoded: decoded.registers(Role.SOURCE0),
     Use.LANE_SELECT: lambda decoded: decoded.registers(Role.LANE_SELECT),
+    Use.ADDRESS: lambda decoded: decoded.registers(Role.ADDRESS),
     Use.DATA: lambda decoded: decoded.registers(Role.DATA),
     Use.HARDWARE_REGISTER: _hardware_register,
 }

@@ -10,7 +10,7 @@ from waitlens_engine.analysis.wait_states.profiles import profiler_for
 from waitlens_engine.base.source import Span
 from waitlens_engine.ide.view import Remark
 from waitlens_engine.isa.counters import Event
-from waitlens_engine.isa.opcodes import VECTOR_MEMORY, Transfer, Unit
+from waitlens_engine.isa.opcodes import VECTOR_MEMORY, Unit
 from waitlens_engine.isa.wait_states.terms import ONLY_ASSEMBLY, Verdict
 from waitlens_engine.rules import wait_state_wording as wording
 
@@ -45,7 +45,8 @@ class WaitStateRemarks:
         text = f"It fills {states} wait state{'s' * (states > 1)}"
         if pairs:
             row, needed = pairs[0].shortage.row, pairs[0].shortage.needed
-            text += f" and separates {_named(pairs[0])}, which need {wording.counted(row, needed)}."
+            text += f" and separates {_named(pairs[0])}"
+            text += f", which need {wording.counted(row, needed)}." if row.gap.counted else "."
             text += f" {_verdict(spare)} {wording.citation(row)}"
         elif purpose := self._other_purpose(places[0]):
             return Remark(f"{text}. No pair needs it, but compilers put one here {purpose}.")
@@ -64,17 +65,12 @@ class WaitStateRemarks:
     def _other_purpose(self, place: Place) -> str:
         """A nop that may be a workaround outside the table is not called spare."""
         code, offset, target = place.node.code.instructions, place.offset, self._model.target
-        before = [each.opcode for each in code[max(offset - 3, 0) : offset]]
-        if not before or offset + 1 == len(code):
+        if offset in (0, len(code) - 1):
             return ""
-        following = code[offset + 1].opcode
+        before, following = code[offset - 1].opcode, code[offset + 1].opcode
         if target.generation >= 11 and following.event == Event.MESSAGE:
             return "before the message that frees the VGPRs"
-        if target.generation == 11 and any(each.operation == "s_setprio" for each in before):
-            return "to let exports drain"
-        if following.transfer == Transfer.END and any(each.event == Event.GDS for each in before):
-            return "between a GDS instruction and the end"
-        is_clause = any({before[-1].unit, following.unit} <= units for units in _CLAUSES)
+        is_clause = any({before.unit, following.unit} <= units for units in _CLAUSES)
         is_replayed = target.generation in (8, 9, 10) and not target.has("no-xnack")
         return "to end a clause that XNACK could replay" if is_clause and is_replayed else ""
 

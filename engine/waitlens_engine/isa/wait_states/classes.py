@@ -12,6 +12,8 @@ INLINE_ASM = _bit()
 
 # The vector ALU. Like LLVM, this counts a copy to LDS among its instructions.
 VALU = _bit()
+ARITHMETIC = _bit()
+"""Any but such a copy."""
 WORKING_VALU = _bit()
 """Any but `v_nop`, which gfx10 and later discard early."""
 VALU_WRITING_SGPR = _bit()
@@ -19,6 +21,8 @@ VALU_WRITING_SGPR = _bit()
 DUAL = _bit()
 TRANSCENDENTAL = _bit()
 DPP = _bit()
+SHIFT_WITH_GAPS = _bit()
+"""DPP with no mask and no `bound_ctrl`, whose lanes keep their old value if they have no source."""
 DOT = _bit()
 PARTIAL_WRITE = _bit()
 """It moves its result to some other bits of the register than the lowest."""
@@ -67,6 +71,12 @@ BUFFER_LOAD_TO_LDS = _bit()
 COPY = COPY_WITH_LDS | BUFFER_LOAD_TO_LDS
 ADD_TID = _bit()
 GDS = _bit()
+ALWAYS_GDS = _bit()
+"""Its opcode has no form for LDS."""
+STORE = _bit()
+"""A store or an atomic, of vector or scalar memory."""
+OVERWRITES_OWN_SOURCE = _bit()
+"""Of vector or scalar memory. It is worked out only where XNACK is on."""
 WIDE_STORE = _bit()
 """It sends more than 64 bits, and has no SGPR for an offset."""
 WIDE_STORE_BY_SGPR = _bit()
@@ -85,6 +95,8 @@ SALU_READING_SGPR = _bit()
 SALU_READING_VCC = _bit()
 ALU_WRITING_SCALAR = _bit()
 """A scalar or vector instruction with any scalar result."""
+IDLE_SALU = _bit()
+"""`s_nop`, or a wait for the ALUs."""
 BRANCH = _bit()
 SETREG = _bit()
 GETREG = _bit()
@@ -94,6 +106,10 @@ RETURN_FROM_TRAP = _bit()
 MESSAGE = _bit()
 MOVE_RELATIVE = _bit()
 DENORM_MODE = _bit()
+LOWERS_PRIORITY = _bit()
+"""`s_setprio 0`."""
+RAISES_PRIORITY = _bit()
+END = _bit()
 READS_SCRATCH_BASE_LOW = _bit()
 READS_SCRATCH_BASE_HIGH = _bit()
 

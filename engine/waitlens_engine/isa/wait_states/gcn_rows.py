@@ -13,6 +13,7 @@ from waitlens_engine.isa.wait_states.terms import (
     Side,
     Spacing,
     Use,
+    Weight,
 )
 
 _CDNA3 = "gfx942 gfx950"
@@ -62,8 +63,14 @@ ROWS = (
     # Instructions that cross lanes.
     Spacing("a VGPR to DPP", _FROM_GFX8,
             _VALU_WRITES_VGPR, Side(c.DPP, Use.FIRST_SOURCE), 2, _GUIDE, verdicts=ONLY_ASSEMBLY),
+    Spacing("a VGPR to the lanes that a DPP shift leaves", _FROM_GFX8,
+            _VALU_WRITES_VGPR, Side(c.SHIFT_WITH_GAPS, Use.RESULTS), 2, _LLVM,
+            verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN),
+    Spacing("a loaded VGPR to DPP", _FROM_GFX8,
+            Side(c.VMEM | c.DS, Use.WRITES, VGPRS), Side(c.DPP, Use.TOUCHES), 2, _LLVM,
+            verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN),
     Spacing("any VGPR of a DPP instruction", _GCN,
-            Side(c.ANY, Use.WRITES, VGPRS), Side(c.DPP, Use.READS), 2, _LLVM, verdicts=ONLY_LLC),
+            Side(c.ANY, Use.WRITES, VGPRS), Side(c.DPP, Use.TOUCHES), 2, _LLVM, verdicts=ONLY_LLC),
     Spacing("EXEC from the VALU to DPP", _GCN,
             _VALU_WRITES_EXEC, Side(c.DPP), 5, _GUIDE, _UNLESS_REWRITTEN),
     Spacing("a VGPR to `v_readlane`", _CDNA3,
@@ -82,6 +89,9 @@ ROWS = (
     Spacing("a result that SDWA or `op_sel` shifts", _CDNA3,
             Side(c.PARTIAL_WRITE, Use.RESULTS, VECTOR),
             Side(c.VALU | c.INLINE_ASM, Use.TOUCHES), 1, _GUIDE),
+    Spacing("a result in the low bits to a read", _CDNA3,
+            Side(c.LOW_PARTIAL_WRITE, Use.RESULTS, VECTOR), Side(c.VALU, Use.SOURCES), 1, _LLVM,
+            verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN),
     Spacing("a packed result, or one in the low bits", _CDNA3,
             Side(c.PACKED | c.LOW_PARTIAL_WRITE, Use.RESULTS),
             Side(c.VALU | c.INLINE_ASM, Use.TOUCHES), 1, _LLVM, verdicts=ONLY_LLC),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from waitlens_engine.isa.registers import EXEC, VECTOR, VGPRS
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
+    ONLY_ASSEMBLY,
     ONLY_LLC,
     Authority,
     Interlude,
@@ -90,10 +91,15 @@ _GFX908_ROWS = (
             _ACCVGPR_WRITE, Side(c.MFMA | c.ACCVGPR_READ, Use.FACTORS, _AGPRS), 3, _LLVM),
     Spacing("`v_accvgpr_write` to an overwrite", "gfx908",
             _ACCVGPR_WRITE, _ACCVGPR_WRITE, 3, _LLVM),
-    Spacing("`v_accvgpr_read` to memory", "gfx908",
-            Side(c.ACCVGPR_READ, Use.WRITES, VGPRS),
-            Side(c.VMEM | c.DS, Use.SOURCES, none_of=c.COPY | c.GDS | c.ADD_TID), 2, _LLVM,
-            verdicts=ONLY_LLC),
+    *(
+        Spacing("`v_accvgpr_read` to memory", "gfx908", Side(c.ACCVGPR_READ, Use.WRITES, VGPRS),
+                Side(second, use, none_of=c.COPY | c.GDS | c.ADD_TID), 2, _LLVM, verdicts=verdicts)
+        for second, use, verdicts in (
+            (c.VMEM | c.DS, Use.SOURCES, ONLY_LLC),
+            (c.VMEM, Use.SOURCES, ONLY_ASSEMBLY),
+            (c.DS, Use.ADDRESS, ONLY_ASSEMBLY),
+        )
+    ),
     Spacing("a VGPR to memory, past an AGPR move", "gfx908",
             Side(c.VALU, Use.WRITES, VGPRS, none_of=c.MFMA | _ACCVGPR),
             Side(c.VMEM | c.DS, Use.SOURCES, none_of=c.COPY | c.GDS | c.ADD_TID), 2, _LLVM,

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from waitlens_engine.isa.registers import BANKS, EXEC, SCALAR, VCC, VECTOR, VGPRS, run
+from waitlens_engine.isa.registers import EXEC, SCALAR, VCC, VECTOR, VGPRS, run
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
     BEYOND_LLC_22,
     ONLY_ASSEMBLY,
     ONLY_LLC,
+    SGPRS,
     Authority,
     Interlude,
     Proviso,
@@ -18,9 +19,9 @@ from waitlens_engine.isa.wait_states.terms import (
     Spacing,
     Use,
     Verdict,
+    Weight,
 )
 
-SGPRS = run("s", 0, BANKS["s"][1])
 MOST_VALU_IN_FLIGHT = 15
 
 _GFX11 = "gfx11 gfx11.5"
@@ -67,10 +68,12 @@ def _wmma_rows(first: int, beside_valu: dict[int, int]) -> list[Spacing]:
 
 
 def _transcendental_rows(title: str, first: Use, second: Side) -> list[Spacing]:
-    """On gfx1250 one runs beside the next instruction. Only llc wants that to be the VALU's."""
+    """On gfx1250 one runs beside the next instruction. llc wants that to be the VALU's."""
     row = partial(Spacing, title, "gfx12.5", Side(c.TRANSCENDENTAL, first), second, 1, _LLVM)
+    idle = Interlude(c.VALU, ended_by=c.IDLE_SALU)
     return [
         row(remedy=Remedy.V_NOP, verdicts=ONLY_ASSEMBLY),
+        row(idle, remedy=Remedy.V_NOP, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN),
         row(_IN_VALU, remedy=Remedy.V_NOP, verdicts=ONLY_LLC),
     ]
 

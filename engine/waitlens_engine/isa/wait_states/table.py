@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 
 from waitlens_engine.isa.targets import Target
-from waitlens_engine.isa.wait_states import gcn_rows, mfma_rows, rdna_rows
 from waitlens_engine.isa.wait_states.terms import Spacing, Verdict
 
-TABLE = (*gcn_rows.ROWS, *mfma_rows.ROWS, *rdna_rows.ROWS)
+_APUS_THAT_REPLAY = ("gfx801", "gfx810", "gfx902")
+"""They share the host's page tables, so XNACK is on unless it is turned off."""
 
 # The processors of a family share their rows. Each begins at this version.
 FAMILIES = {
@@ -36,17 +37,45 @@ def family_of(target: Target) -> str:
     return [name for name, first in FAMILIES.items() if first <= target.version][-1]
 
 
+def replays(target: Target) -> bool:
+    """Whether XNACK is on. Elsewhere it is off by default, and shipped kernels count on that."""
+    return target.has("xnack") or (target.name in _APUS_THAT_REPLAY and not target.has("no-xnack"))
+
+
 @cache
 def rows_for(target: Target, wave_size: int, *verdicts: Verdict) -> tuple[Spacing, ...]:
     """Those of any of the verdicts, in the order in which llc applies their remedies."""
     family = family_of(target)
     return tuple(
         row
-        for row in TABLE
+        for row in _candidates(target)
         if family in row.families
         and row.wave_size in (None, wave_size)
         and any(verdict in row.verdicts for verdict in verdicts)
     )
+
+
+@cache
+def replay_rows_for(target: Target) -> tuple[Spacing, ...]:
+    """Those that assembly needs too where XNACK is on."""
+    from waitlens_engine.isa.wait_states import replay_rows
+
+    return tuple(row for row in replay_rows.ROWS if family_of(target) in row.families)
+
+
+def _candidates(target: Target) -> Iterator[Spacing]:
+    """A run loads only the part of the table that its processor needs."""
+    from waitlens_engine.isa.wait_states import workaround_rows
+
+    if target.generation >= 10:
+        from waitlens_engine.isa.wait_states import rdna_rows
+
+        yield from rdna_rows.ROWS
+    else:
+        from waitlens_engine.isa.wait_states import gcn_rows, mfma_rows
+
+        yield from (*gcn_rows.ROWS, *mfma_rows.ROWS)
+    yield from workaround_rows.ROWS
 
 
 def longest_nop(target: Target) -> int:

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 
 from waitlens_engine.base.enums import Enum, IntEnum, auto
 from waitlens_engine.base.tuples import NamedTuple
+from waitlens_engine.isa.registers import BANKS, run
 from waitlens_engine.isa.wait_states import classes
+
+SGPRS = run("s", 0, BANKS["s"][1])
 
 
 class Use(IntEnum):
@@ -30,6 +33,7 @@ class Use(IntEnum):
     """The sources, less the mask."""
     FIRST_SOURCE = auto()
     LANE_SELECT = auto()
+    ADDRESS = auto()
     DATA = auto()
     HARDWARE_REGISTER = auto()
     """The one that `hwreg` names, as the bit of its number."""
@@ -63,6 +67,8 @@ class Interlude(NamedTuple):
     """One of these that overwrites the register waits for the first. llc takes no credit for it."""
     primer: Side | None = None
     """The first instruction's register counts only if such an instruction has read it before."""
+    is_clause: bool = False
+    """The row holds only where XNACK is on, for two instructions of one clause."""
 
 
 class Proviso(Enum):
@@ -118,10 +124,21 @@ class Authority(Enum):
     """The section "Dependency Resolution: Required Independent Instructions"."""
     LLVM = "LLVM's hazard recognizer"
     LLVM_SGPR_PASS = "LLVM's amdgpu-wait-sgpr-hazards pass"
+    LLVM_WAIT_PASS = "LLVM's si-insert-waitcnts pass"
+
+
+class Weight(IntEnum):
+    """How sure it is that a shortage does harm. The surest comes first."""
+
+    REQUIRED = 0
+    WORKAROUND = auto()
+    """The distance is that of a fixed sequence, and no register joins the two."""
+    MARGIN = auto()
+    """llc reads a rule more widely than it need be read, and shipped kernels do not refute that."""
 
 
 class Verdict(Enum):
-    """Who reads a row. docs/wait-states.md gives the reason wherever they differ."""
+    """Who reads a row. docs/hardware.md gives the reason wherever they differ."""
 
     ASSEMBLY = auto()
     LLC_22 = auto()
@@ -149,13 +166,14 @@ class Spacing:
         remedy: Remedy = Remedy.S_NOP,
         verdicts: tuple[Verdict, ...] = tuple(Verdict),
         wave_size: int | None = None,
+        weight: Weight = Weight.REQUIRED,
     ) -> None:
         """A mapping gives the distance for each number of passes of the first instruction."""
         self.title = title
         self.families = families.split()
         self.first, self.second, self.gap = first, second, gap
         self.source, self.proviso, self.remedy = source, proviso, remedy
-        self.verdicts, self.wave_size = verdicts, wave_size
+        self.verdicts, self.wave_size, self.weight = verdicts, wave_size, weight
         self._distance = distance
         self.longest = distance if isinstance(distance, int) else max(distance.values())
 

@@ -10,8 +10,7 @@ import re
 from waitlens_engine.analysis.wait_states.uses import GETTERS
 from waitlens_engine.isa.registers import BANKS, SPECIAL, VCC, run
 from waitlens_engine.isa.wait_states import classes as c
-from waitlens_engine.isa.wait_states.rdna_rows import SGPRS
-from waitlens_engine.isa.wait_states.terms import Remedy, Use
+from waitlens_engine.isa.wait_states.terms import SGPRS, Remedy, Use
 from waitlens_engine.mir.statements import MachineOperand
 from waitlens_engine.passes.hazards.listing import ProfiledSlot, SpacedFunction, Workaround, because
 
