@@ -9,6 +9,7 @@ from waitlens_engine.base.tuples import NamedTuple
 
 DEEP = 64
 """No count reaches this, so greater depths need not be told apart."""
+_NEVER = -(1 << 60)
 
 
 class Queued(NamedTuple):
@@ -84,9 +85,7 @@ class CounterQueue:
             stamps.pop(queued, None)
             stamps[queued] = self.clock
             self.held |= queued.holds
-            if len(stamps) > self._room:
-                self.refill(_pruned(self.ages()).items())
-                self._room = len(self.stamps) + DEEP
+            self._make_room()
 
     def keep_youngest(self, count: int) -> None:
         if count < self.fewest:
@@ -119,27 +118,43 @@ class CounterQueue:
         differs = bounds != (self.depth, self.fewest, self.inherited)
         self.depth, self.fewest, self.inherited = bounds
         self.events |= other.events
-        if other.stamps:
-            ages = self.ages()
-            theirs = other.ages().items()
-            if younger := {each: age for each, age in theirs if age < ages.get(each, age + 1)}:
-                stricter = stricter or _holds_anything_longer(younger, ages)
-                joined = _pruned(ages | younger)
-                differs = differs or joined != ages
-                self.refill(joined.items())
-        return Joined(differs, stricter)
+        taken, holds_longer = self._news_in(other)
+        if taken:
+            self.stamps = dict(sorted((self.stamps | taken).items(), key=_oldest_first))
+            self.held |= other.held
+            self._make_room()
+        return Joined(differs or bool(taken), stricter or holds_longer)
+
+    def _news_in(self, other: CounterQueue) -> tuple[dict[Queued, int], bool]:
+        """The operations that are younger there, with stamps by this clock, and whether any of them
+        holds a resource longer than here. Those that `_pruned` would drop are left out.
+        """
+        known, shift = self.stamps.get, self.clock - other.clock
+        younger = [
+            (queued, stamp + shift)
+            for queued, stamp in other.stamps.items()
+            if known(queued, _NEVER) < stamp + shift
+        ]
+        taken, covered, holds_longer = {}, 0, False
+        older = list(self.stamps.items()) if younger else []
+        for queued, stamp in reversed(younger):
+            while older and older[-1][1] >= stamp:
+                covered |= older.pop()[0].holds
+            is_uncovered = bool(queued.holds & ~covered)
+            holds_longer |= is_uncovered
+            if is_uncovered or len(self.stamps) - len(older) < DEEP:
+                taken[queued] = stamp
+        return taken, holds_longer
+
+    def _make_room(self) -> None:
+        if len(self.stamps) > self._room:
+            self.refill(_pruned(self.ages()).items())
+            self._room = len(self.stamps) + DEEP
 
 
-def _holds_anything_longer(theirs: Ages, mine: Ages) -> bool:
-    """Whether some resource is held by a younger operation in `theirs` than in `mine`."""
-    left = list(mine.items())
-    covered = 0
-    for queued, age in reversed(theirs.items()):
-        while left and left[-1][1] <= age:
-            covered |= left.pop()[0].holds
-        if queued.holds & ~covered:
-            return True
-    return False
+def _oldest_first(entry: tuple[Queued, int]) -> tuple[int, int]:
+    """Of two of one age, the one that is higher in the text is the one that a note names."""
+    return entry[1], -entry[0].line
 
 
 def _pruned(ages: Ages) -> Ages:
