@@ -29,8 +29,8 @@ class Landmarks:
         def written(path: str) -> dict[int, list[int]]:
             return conditions_in(reading.lines(path), ".") | conditions_in(reading.lines(path), "#")
 
-        taken = {self._run_of(c.origin, site) for c in reading.chunks for site in c.taken_arms}
-        for chunk in reading.chunks:
+        taken = {self._run_of(c.origin, site) for c in reading.notable for site in c.taken_arms}
+        for chunk in reading.notable:
             for mark in chunk.conditions:
                 condition = self._landmark(chunk, mark)
                 run, path, line = self._run_of(chunk.origin, mark.site)
@@ -46,7 +46,7 @@ class Landmarks:
                     yield Arm(condition, path, nothing, not any(arm.is_taken for arm in arms))
 
     def fixed_places(self) -> Iterator[Landmark]:
-        chunks = self._reading.chunks
+        chunks = self._reading.notable
         return (self._landmark(chunk, mark) for chunk in chunks for mark in chunk.fixed_places)
 
     def assignment_in_effect(self, name: str, path: str, line: int) -> Span | None:

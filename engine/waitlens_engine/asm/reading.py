@@ -58,6 +58,7 @@ class Reading:
         """Each with its first line."""
         self.include_dirs = include_dirs
         self.notable = [chunk for chunk in chunks if chunk.is_notable]
+        """The few that give more than passages, labels and symbols."""
         including = [chunk for chunk in self.notable if chunk.files or chunk.binaries]
         self.files = {path: text for chunk in including for path, text in chunk.files.items()}
         self.includes = frozenset(self.files).union(*(chunk.binaries for chunk in including))
@@ -160,7 +161,7 @@ class Reading:
 
     @cached_property
     def names_sources(self) -> bool:
-        return any(chunk.names_sources for chunk in self.chunks)
+        return any(chunk.names_sources for chunk in self.notable)
 
     def source_of(self, span: Span) -> tuple[SourceLine, ...]:
         """Where the author wrote it, if a compiler or a preprocessor says."""

@@ -18,8 +18,24 @@ class LineChange(NamedTuple):
     new_stop: int
 
 
+_latest: tuple[Sequence[str], Sequence[str], LineChange] = (), (), LineChange(0, 0, 0)
+"""Several stages ask about each keystroke, and a search reads all the lines."""
+
+
 def change_between(old: Sequence[str], new: Sequence[str]) -> LineChange:
-    """One that covers every difference, and at most a block of lines more on each side."""
+    """One that covers every difference, and at most a block of lines more on each side.
+
+    The lines must never change.
+    """
+    global _latest
+    was_old, was_new, change = _latest
+    if old is not was_old or new is not was_new:
+        change = _search(old, new)
+        _latest = old, new, change
+    return change
+
+
+def _search(old: Sequence[str], new: Sequence[str]) -> LineChange:
     shorter = min(len(old), len(new))
     first = 0
     while first + _BLOCK <= shorter and old[first : first + _BLOCK] == new[first : first + _BLOCK]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
+from waitlens_engine.base.changes import change_between
 from waitlens_engine.base.comments import Comment, comment_on, lines_naming_us
 from waitlens_engine.base.findings import SEVERITIES, Finding
 from waitlens_engine.base.options import Host
@@ -14,7 +15,6 @@ from waitlens_engine.base.source import Span, split_lines
 UNCHECKED = frozenset({"not-analysed", "unknown-target", "syntax-error", "internal-error"})
 """These say that code went unchecked, so selecting other rules does not silence them."""
 
-_RUN = 256
 _MILDER_FORMS = {"missing-wait": "timing-only", "wait-state": "missing-workaround"}
 _EVERY_CODE = frozenset(SEVERITIES) - {"bad-directive", "internal-error"}
 
@@ -117,20 +117,11 @@ class Silences:
 
 def _mentions_since(before: FileComments, lines: Sequence[str]) -> list[int]:
     """Only the lines that differ from the earlier version's are searched."""
-    old = before.lines
-    shortest = min(len(old), len(lines))
-    # To the nearest whole run of lines, since slices compare far faster than single lines.
-    head = tail = 0
-    while (stop := head + _RUN) <= shortest and old[head:stop] == lines[head:stop]:
-        head = stop
-    while head + (stop := tail + _RUN) <= shortest and (
-        old[-stop : len(old) - tail] == lines[-stop : len(lines) - tail]
-    ):
-        tail = stop
+    first, old_stop, new_stop = change_between(before.lines, lines)
     return [
-        *(number for number in before.mentions if number < head),
-        *(head + number for number in lines_naming_us(lines[head : len(lines) - tail])),
-        *(n + len(lines) - len(old) for n in before.mentions if n >= len(old) - tail),
+        *(number for number in before.mentions if number < first),
+        *(first + number for number in lines_naming_us(lines[first:new_stop])),
+        *(number + new_stop - old_stop for number in before.mentions if number >= old_stop),
     ]
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 
-_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_LINE_END = lazy_pattern(r"(\r\n|\r|\n)")
 
 
 class Span(NamedTuple):

@@ -5,10 +5,10 @@ The figures are those of the matrix chapters of AMD's CDNA guides and of LLVM's 
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
 from waitlens_engine.base.enums import Enum, auto
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.opcodes import Opcode
 from waitlens_engine.isa.targets import Target
@@ -19,7 +19,7 @@ CYCLES_PER_PASS = 4
 FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 """Of a factor of an `f8f6f4` instruction, in the order of their codes."""
 
-_NAME = re.compile(r"v_(s?)(mfma|wmma)c?_(?:scale\d*_)?\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?(\w+)")
+_NAME = lazy_pattern(r"v_(s?)(mfma|wmma)c?_(?:scale\d*_)?\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?(\w+)")
 
 
 class MatrixUnit(Enum):

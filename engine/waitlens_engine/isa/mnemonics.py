@@ -7,7 +7,7 @@ and its fewest operands. `python tests/isa/llvm_tables.py` writes it.
 from __future__ import annotations
 
 import os
-from functools import cache
+from functools import cache, lru_cache
 
 from waitlens_engine.isa.targets import Target, target_named
 
@@ -21,18 +21,18 @@ def plain_mnemonic(mnemonic: str) -> str:
 
 
 def is_known(mnemonic: str) -> bool:
-    return plain_mnemonic(mnemonic) in _table()[1]
+    return bool(_row(mnemonic))
 
 
 def fewest_operands(mnemonic: str) -> int:
-    return int(_table()[2].get(plain_mnemonic(mnemonic), "0"))
+    row = _row(mnemonic)
+    return row[1] if row else 0
 
 
 def processors_with(mnemonic: str) -> list[str]:
     """Oldest first."""
-    groups, mnemonics, _ = _table()
-    bits = int(mnemonics.get(plain_mnemonic(mnemonic), "0"), 16)
-    return [name for index, group in enumerate(groups) if bits >> index & 1 for name in group]
+    bits, _ = _row(mnemonic) or (0, 0)
+    return [name for index, group in enumerate(_table()[0]) if bits >> index & 1 for name in group]
 
 
 def is_lacking(mnemonic: str, target: Target) -> bool:
@@ -45,7 +45,9 @@ def is_lacking(mnemonic: str, target: Target) -> bool:
 @cache
 def mnemonics_of(target: Target | None) -> list[str]:
     """A processor that LLVM 22 lacks gets those of the nearest one; None gets all."""
-    groups, mnemonics, _ = _table()
+    groups, rows = _table()
+    words = rows.split()
+    mnemonics = dict(zip(words[::3], words[1::3], strict=True))
     if target is None:
         return list(mnemonics)
     place = {name: index for index, group in enumerate(groups) for name in group}
@@ -59,10 +61,20 @@ def _distance(one: Target, other: Target) -> list[int]:
     return [abs(mine - theirs) for mine, theirs in zip(one.version, other.version, strict=True)]
 
 
+@lru_cache(1 << 12)
+def _row(mnemonic: str) -> tuple[int, int] | None:
+    """Its bits and its fewest operands. A file has few mnemonics, so the text is only searched."""
+    rows = _table()[1]
+    start = rows.find(f"\n{plain_mnemonic(mnemonic)} ")
+    if start < 0 or " " in mnemonic:
+        return None
+    _, bits, fewest = rows[start : rows.index("\n", start + 1)].split()
+    return int(bits, 16), int(fewest)
+
+
 @cache
-def _table() -> tuple[list[list[str]], dict[str, str], dict[str, str]]:
-    with open(os.path.join(os.path.dirname(__file__), "mnemonics.txt"), encoding="ascii") as file:
+def _table() -> tuple[list[list[str]], str]:
+    """The groups, and the rows, each with a line end before it and after it."""
+    with open(os.path.join(os.path.dirname(__file__), "mnemonics.txt"), encoding="utf-8") as file:
         groups, _, rows = file.read().partition("\n\n")
-    words = rows.split()
-    mnemonics, counts = (dict(zip(words[::3], words[n::3], strict=True)) for n in (1, 2))
-    return [group.split() for group in groups.splitlines()], mnemonics, counts
+    return [group.split() for group in groups.splitlines()], f"\n{rows}\n"

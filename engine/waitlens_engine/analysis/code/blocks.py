@@ -73,7 +73,7 @@ class Block:
 
 
 def _union(registers: list[int]) -> int:
-    return reduce(or_, registers, 0)
+    return reduce(or_, filter(None, registers), 0)
 
 
 def _transfer_of(last: Instruction) -> Transfer:

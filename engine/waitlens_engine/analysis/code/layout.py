@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import chain, compress, count, pairwise, repeat
 from operator import attrgetter
 from typing import Any
@@ -64,33 +64,36 @@ class Layout:
         self.program = program
         # Each keystroke comes here, so no loop over all the passages runs Python code.
         passages, cut_of = program.passages, memos(_Cut)
-        cuts = dict(
-            zip(passages, cut_of.each(zip(passages, repeat(frozenset[Statement]()))), strict=True)
-        )
+        cuts = self._cuts = cut_of.each(zip(passages, repeat(frozenset[Statement]())))
         self.numeric_targets: dict[Statement, Statement] = {}
         leaders: dict[Passage, set[Statement]] = {}
         for passage, statement in counted:
             leaders.setdefault(passage, set()).add(statement)
-        for passage, branch, distance in _joined(cuts.values(), "numeric_branches"):
+        for passage, branch, distance in _joined(cuts, "numeric_branches"):
             if found := program.statement_after(passage, branch, distance):
                 leaders.setdefault(found[0], set()).add(found[1])
                 self.numeric_targets[branch] = found[1]
-        for passage, statements in leaders.items():
-            cuts[passage] = memos(_Cut)(passage, frozenset(statements))
-        self.blocks_of: dict[Passage, list[Block]] = dict(
-            zip(cuts, map(attrgetter("blocks"), cuts.values()), strict=True)
-        )
-        self.blocks = list(chain.from_iterable(self.blocks_of.values()))
-        self.position = dict(zip(self.blocks, count(), strict=False))
+        for index in compress(count(), map(leaders.__contains__, passages)) if leaders else ():
+            cuts[index] = cut_of(passages[index], frozenset(leaders[passages[index]]))
+        blocks: list[list[Block]] = list(map(attrgetter("blocks"), cuts))
+        self.blocks_of = dict(zip(passages, blocks, strict=True))
+        self.blocks = list(chain.from_iterable(blocks))
         self.starting_with = {
             block.statements[0]: block for passage in leaders for block in self.blocks_of[passage]
         }
-        self.following: dict[Block, Block] = {}
-        self.labelled: dict[str, Block | None] = {}
+
+    @cached_property
+    def position(self) -> dict[Block, int]:
+        return dict(zip(self.blocks, count(), strict=False))
+
+    @cached_property
+    def following(self) -> Mapping[Block, Block]:
+        return self._links.following
+
+    @cached_property
+    def labelled(self) -> Mapping[str, Block | None]:
         """None for a label at the very end of a compiled function."""
-        self._openers: set[Block] = set()
-        for section in by_section(passages):
-            self._chain(section, list(map(cuts.__getitem__, section)))
+        return self._links.labelled
 
     def block_of(self, passage: Passage, statement: Statement) -> Block:
         return next(block for block in self.blocks_of[passage] if statement in block.offsets)
@@ -100,7 +103,7 @@ class Layout:
         return self.position[block], block.offsets[instruction.statement]
 
     def opens_section(self, block: Block) -> bool:
-        return block in self._openers
+        return block in self._links.openers
 
     def is_data(self, block: Block) -> bool:
         while not block.statements and block in self.following:
@@ -117,32 +120,46 @@ class Layout:
         is_next = block.statements[-1] is getpc and self.following.get(block) is first
         return 0 if is_next and first and first.passage.alignment == 1 else None
 
-    def _chain(self, section: Sequence[Passage], cuts: Sequence[_Cut]) -> None:
-        self.following.update(pairwise(_joined(cuts, "blocks")))
-        self.labelled.update(_joined(cuts, "labelled"))
-        if opener := next((each for each in section if each.statements), None):
-            self._openers.add(self.blocks_of[opener][0])
-        if any(map(attrgetter("ends_function"), cuts)):
-            self._part_functions(section)
+    @cached_property
+    def _links(self) -> _Links:
+        """A version that keeps its flow graphs needs none."""
+        return _Links(self.program, dict(zip(self.program.passages, self._cuts, strict=True)))
 
-    def _part_functions(self, section: Sequence[Passage]) -> None:
+
+class _Links:
+    def __init__(self, program: Program, cut_of: Mapping[Passage, _Cut]) -> None:
+        self.following: dict[Block, Block] = {}
+        self.labelled: dict[str, Block | None] = {}
+        self.openers: set[Block] = set()
+        """The first block of each section that has statements."""
+        for section in by_section(program.passages):
+            cuts = list(map(cut_of.__getitem__, section))
+            self.following.update(pairwise(_joined(cuts, "blocks")))
+            self.labelled.update(_joined(cuts, "labelled"))
+            if opener := next((each for each in section if each.statements), None):
+                self.openers.add(cut_of[opener].blocks[0])
+            if any(map(attrgetter("ends_function"), cuts)):
+                self._part_functions(cuts, program.functions)
+
+    def _part_functions(self, section: Sequence[_Cut], functions: Container[str]) -> None:
         """A compiled function that just stops does not run on into the next."""
         previous: Block | None = None
         labels: list[str] = []
         ended: tuple[Block | None, list[str]] | None = None
-        for passage in section:
+        for cut in section:
+            passage = cut.blocks[0].passage
             for label in passage.labels:
                 if label.startswith(_FUNCTION_END):
                     ended = previous, labels[:]
-                elif ended and label in self.program.functions:
+                elif ended and label in functions:
                     if ended[0]:
                         del self.following[ended[0]]
                     self.labelled.update(dict.fromkeys(ended[1]))
                     ended = None
-                labels += [] if label in self.program.functions else [label]
+                labels += [] if label in functions else [label]
             if passage.statements:
                 labels, ended = [], None
-            previous = self.blocks_of[passage][-1]
+            previous = cut.blocks[-1]
 
 
 def _joined(cuts: Iterable[_Cut], attribute: str) -> Iterator[Any]:

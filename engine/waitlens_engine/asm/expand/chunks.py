@@ -112,7 +112,9 @@ class Chunk:
         )
         """Its text, its mode and its traces are all that it needs."""
         declares = self.declarations or self.fields or self.output.subsections
-        self.is_notable = bool(reads_files or declares or self.problems or self.output.has_bytes)
+        marks = self.conditions or self.taken_arms or self.fixed_places or self.names_sources
+        gives_more = declares or marks or self.problems or self.output.has_bytes
+        self.is_notable = bool(reads_files or gives_more)
         """It gives a reading more than passages of statements."""
 
     @property

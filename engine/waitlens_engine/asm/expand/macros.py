@@ -9,18 +9,18 @@ from waitlens_engine.asm.errors import LONGEST_LINE, LimitError, ReadError
 from waitlens_engine.asm.program import Origin
 from waitlens_engine.asm.syntax.lexing import STRING, head_of, unquoted
 from waitlens_engine.asm.syntax.operand_parser import shortened
-from waitlens_engine.asm.syntax.patterns import compiled
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 
 Evaluate = Callable[[str], int]
 
-_TOKEN = rf"\s+|{STRING}|'(?:[^'\\]|\\.)'|[\w.$@]+|[=!<>]=|."
+_TOKEN = lazy_pattern(rf"\s+|{STRING}|'(?:[^'\\]|\\.)'|[\w.$@]+|[=!<>]=|.")
 _OPERATORS = frozenset([*"+-~/*.|^&!<>", "==", "!=", "<=", ">="])
-_NAMED = r"\s*([A-Za-z_.$][\w.$]*)\s*=(?!=)\s*"
-_PARAMETER = r"[\s,]*([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?"
-_QUOTED = r"<((?:[^>!]|!.)*)>\s*"
-_REFERENCE = r"\\(\(\)|[@+]|[\w.$]+)"
-_ALTERNATE_REFERENCE = r"\\(\(\)|[@+]|[\w.$]+&?)|[\w.$]+&?"
+_NAMED = lazy_pattern(r"\s*([A-Za-z_.$][\w.$]*)\s*=(?!=)\s*")
+_PARAMETER = lazy_pattern(r"[\s,]*([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?")
+_QUOTED = lazy_pattern(r"<((?:[^>!]|!.)*)>\s*")
+_REFERENCE = lazy_pattern(r"\\(\(\)|[@+]|[\w.$]+)")
+_ALTERNATE_REFERENCE = lazy_pattern(r"\\(\(\)|[@+]|[\w.$]+&?)|[\w.$]+&?")
 
 
 class Body(NamedTuple):
@@ -79,7 +79,7 @@ class Macro:
 
 def references_in(lines: Sequence[str]) -> set[str]:
     """What follows each backslash."""
-    return set(compiled(_REFERENCE).findall("\n".join(lines)))
+    return set(_REFERENCE.findall("\n".join(lines)))
 
 
 def split_arguments(text: str, evaluate: Evaluate | None) -> list[str]:
@@ -106,14 +106,14 @@ def substitute(
             raise LimitError("a line grows past {} characters", LONGEST_LINE)
         return pattern.sub(replacement, line)
 
-    pattern = compiled(_REFERENCE if bare_names is None else _ALTERNATE_REFERENCE)
+    pattern = _REFERENCE if bare_names is None else _ALTERNATE_REFERENCE
     return [substituted(line) if bare_names or "\\" in line else line for line in lines]
 
 
 def _parameters(text: str) -> Iterator[Parameter]:
     position, text = 0, text.rstrip(", \t")
     while position < len(text):
-        match = compiled(_PARAMETER).match(text, position)
+        match = _PARAMETER.match(text, position)
         if match is None or match[2] not in (None, "req", "vararg"):
             raise ReadError(f"`{shortened(text[position:])}` is not a macro's parameter")
         scanner = _Scanner(text, None, match.end())
@@ -137,7 +137,7 @@ class _Scanner:
 
     def take_name(self) -> str:
         """Of `name=`, if that comes next."""
-        match = compiled(_NAMED).match(self._text, self.position)
+        match = _NAMED.match(self._text, self.position)
         if match is None:
             return ""
         self.position = match.end()
@@ -153,7 +153,7 @@ class _Scanner:
         if self._evaluate and self._text.startswith("%", self.position):
             self.position += 1
             argument = str(self._evaluate("".join(self._take_tokens(_OPERATORS | {"%"}))))
-        elif self._evaluate and (quoted := compiled(_QUOTED).match(self._text, self.position)):
+        elif self._evaluate and (quoted := _QUOTED.match(self._text, self.position)):
             self.position = quoted.end()
             argument = re.sub(r"!(.)", r"\1", quoted[1])
         else:
@@ -165,7 +165,7 @@ class _Scanner:
     def _take_tokens(self, operators: frozenset[str]) -> list[str]:
         tokens: list[str] = []
         depth, after_space = 0, False
-        for match in compiled(_TOKEN).finditer(self._text, self.position):
+        for match in _TOKEN.finditer(self._text, self.position):
             token = match[0]
             if depth == 0 and token.isspace():
                 after_space = bool(tokens) and tokens[-1] not in operators

@@ -10,7 +10,7 @@ from waitlens_engine.asm.expand.operands import OperandEvaluator
 from waitlens_engine.asm.expand.symbols import Definition, Symbols
 from waitlens_engine.asm.syntax import operand_parser
 from waitlens_engine.asm.syntax.operand_parser import Parsed
-from waitlens_engine.asm.syntax.patterns import compiled
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.ir.operands import Operand
 from waitlens_engine.isa.targets import Target
 
@@ -21,11 +21,11 @@ PlainLine: TypeAlias = tuple[str, tuple[Operand, ...], tuple[str, ...]]
 
 SHADOWING = "macro "
 """Starts the symbol table's entry that says a macro is named like an instruction."""
-_HERE = r"(?<![\w.$\]])\.(?![\w.$])"
+_HERE = lazy_pattern(r"(?<![\w.$\]])\.(?![\w.$])")
 
 
 def mentions_here(text: str) -> bool:
-    return "." in text and compiled(_HERE).search(text) is not None
+    return "." in text and _HERE.search(text) is not None
 
 
 def is_volatile(text: str) -> bool:

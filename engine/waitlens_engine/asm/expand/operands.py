@@ -7,6 +7,7 @@ import re
 from waitlens_engine.asm.errors import ReadError
 from waitlens_engine.asm.expand.symbols import Symbols
 from waitlens_engine.asm.syntax.operand_parser import Branch, Parsed, Tree
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.ir.operands import Address, Operand
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.targets import Target
@@ -21,15 +22,25 @@ _NAMED = registers.SPECIAL | {
     "execz": registers.EXEC,
     "src_execz": registers.EXEC,
 }
-_KEYWORD = re.compile(
-    r"off|null|(no)?(glc|slc|dlc|scc|sc0|sc1|nt|nv|lds|gds|tfe|lwe|offen|idxen|addr64|clamp|unorm"
-    r"|da|r128|[adg]16|high|done|compr|vm|row_en|scale_offset)|row_(half_)?mirror|src_\w+"
-    r"|(shared|private)_(base|limit)|pops_exiting_wave_id|lds_direct|attr\d+\.[xyzw]|p[12]?0"
-    r"|mrt[0-7z]|pos\d|param\d+|prim|dual_src_blend\d|matrix_[ab]_reuse"
-)
+_NEGATABLE = "glc slc dlc scc sc0 sc1 nt nv lds gds tfe lwe offen idxen addr64 clamp unorm da r128 "
+_NEGATABLE += "a16 d16 g16 high done compr vm row_en scale_offset"
+_KEYWORDS = {
+    *(prefix + word for word in _NEGATABLE.split() for prefix in ("", "no")),
+    *(f"{space}_{end}" for space in ("shared", "private") for end in ("base", "limit")),
+    *("off", "null", "row_mirror", "row_half_mirror", "pops_exiting_wave_id", "lds_direct"),
+    *("p0", "p10", "p20", "prim", "matrix_a_reuse", "matrix_b_reuse"),
+}
+_FAMILIES = ("src_", "attr", "mrt", "pos", "param", "dual_src_blend")
+_OF_A_FAMILY = lazy_pattern(r"src_\w+|attr\d+\.[xyzw]|mrt[0-7z]|pos\d|param\d+|dual_src_blend\d")
 _COUNT = re.compile(r"\w+cnt(_sat)?|depctr_\w+|(inst_)?offset\d?|wait_\w+|dmask")
 """Modifiers that take only a number."""
 _WRAPPERS = ("neg", "abs", "sext", "lit", "lit64")
+
+
+def _is_keyword(name: str) -> bool:
+    if name.startswith(_FAMILIES):
+        return _OF_A_FAMILY.fullmatch(name) is not None
+    return name in _KEYWORDS
 
 
 class OperandEvaluator:
@@ -43,7 +54,7 @@ class OperandEvaluator:
 
     def _top_operand(self, text: str, part: Parsed) -> Operand:
         tree, start, end = part
-        if isinstance(tree, str) and _KEYWORD.fullmatch(name := tree.lower()):
+        if isinstance(tree, str) and _is_keyword(name := tree.lower()):
             # After a comma, a symbol may bear a modifier's name.
             follows_comma = text[:start].rstrip()[-1:] in ("", ",")
             if name in ("off", "null") or not (follows_comma and self._is_symbol(tree)):

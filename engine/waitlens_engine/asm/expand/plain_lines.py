@@ -11,12 +11,12 @@ from waitlens_engine.asm.expand.context import Context
 from waitlens_engine.asm.expand.operand_cache import PlainLine, is_volatile
 from waitlens_engine.asm.program import Statement
 from waitlens_engine.asm.syntax.lexing import INSTRUCTION_FAMILIES, JUMPS, without_comments
-from waitlens_engine.asm.syntax.patterns import compiled
+from waitlens_engine.base.patterns import lazy_pattern
 
 _LONGEST_OPERANDS = 300
 _BLANK: PlainLine = "", (), ()
 _WORD = r"0x[0-9a-fA-F]{1,8}+[ \t]*+"
-_WORDS = rf"[ \t]*+\.long[ \t]++({_WORD}(?:,[ \t]*+{_WORD}){{0,3}}+)(?:;|//|$)"
+_WORDS = lazy_pattern(rf"[ \t]*+\.long[ \t]++({_WORD}(?:,[ \t]*+{_WORD}){{0,3}}+)(?:;|//|$)")
 
 
 def read_plain_lines(context: Context, stop: int) -> bool:
@@ -121,7 +121,7 @@ def _read_words(context: Context, start: int, stop: int) -> int:
     for line in source.cursor.lines[start : start + 1 if source.kind else stop]:
         item = known.get(line)
         if item is None:
-            match = compiled(_WORDS).match(line)
+            match = _WORDS.match(line)
             if match is None:
                 break
             words = [int(word, 16).to_bytes(4, "little") for word in match[1].split(",")]

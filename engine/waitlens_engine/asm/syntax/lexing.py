@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 
 from waitlens_engine.asm.errors import ReadError
-from waitlens_engine.asm.syntax.patterns import compiled
 from waitlens_engine.base.options import Options
+from waitlens_engine.base.patterns import lazy_pattern
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 LINE_MARKER = rf"\s*#\s*(?:line\s+)?(\d{{1,9}})\s+({STRING})"
@@ -29,7 +29,7 @@ INSTRUCTION_FAMILIES = (
 
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"b": b"\b", b"f": b"\f"}
 _COMMENT_OR_QUOTE = re.compile(r"""[;"']|/[/*]""")
-_COMMENT_OR_TEXT = rf"{STRING}?|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)"
+_COMMENT_OR_TEXT = lazy_pattern(rf"{STRING}?|'(?:[^'\\]|\\.)'|(;.*|//.*|/\*.*?\*/)|(/\*.*)")
 
 
 def without_comments(line: str) -> tuple[str, bool]:
@@ -42,7 +42,7 @@ def without_comments(line: str) -> tuple[str, bool]:
     if line.lstrip().startswith("#"):
         return line, False
     kept, done, is_open = [], 0, False
-    for match in compiled(_COMMENT_OR_TEXT).finditer(line, first.start()):
+    for match in _COMMENT_OR_TEXT.finditer(line, first.start()):
         if match.lastindex:
             kept += [line[done : match.start()], " " * len(match[0])]
             done, is_open = match.end(), match.lastindex == 2

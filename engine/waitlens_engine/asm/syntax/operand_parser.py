@@ -10,8 +10,8 @@ from typing import TypeAlias
 from tree_sitter import Node, Parser
 
 from waitlens_engine.asm.errors import DEEPEST_EXPRESSION, LimitError, ReadError
-from waitlens_engine.asm.syntax.patterns import compiled
 from waitlens_engine.base.grammars import language_of
+from waitlens_engine.base.patterns import lazy_pattern
 from waitlens_engine.base.tuples import NamedTuple
 
 Tree: TypeAlias = "int | str | Branch"
@@ -34,8 +34,8 @@ class Parsed(NamedTuple):
     end: int
 
 
-_NUMBER = r"(?i)(0x[0-9a-f]+|0b[01]+|[1-9]\d{0,19})u?l{0,2}|(0[0-7]*)u?l{0,2}"
-_FIELD = r"(?i)\w+cnt(_sat)?|depctr_\w+|inst(id\d|skip)"
+_NUMBER = lazy_pattern(r"(?i)(0x[0-9a-f]+|0b[01]+|[1-9]\d{0,19})u?l{0,2}|(0[0-7]*)u?l{0,2}")
+_FIELD = lazy_pattern(r"(?i)\w+cnt(_sat)?|depctr_\w+|inst(id\d|skip)")
 _ESCAPES = {"n": 10, "t": 9, "r": 13, "b": 8, "f": 12}
 LONGEST_REMEMBERED = 500
 _TEXTS_REMEMBERED = 1 << 14
@@ -185,7 +185,7 @@ def _leaf(kind: str, text: str) -> Tree:
         return text
     if kind == "number" and (plain := _plain_number(text)) is not None:
         return plain
-    if kind == "number" and (number := compiled(_NUMBER).fullmatch(text)):
+    if kind == "number" and (number := _NUMBER.fullmatch(text)):
         return int(number[1], 0) if number[1] else int(number[2], 8)
     if kind == "character":
         return _ESCAPES.get(text[2], ord(text[2])) if text[1] == "\\" else ord(text[1])
@@ -193,11 +193,7 @@ def _leaf(kind: str, text: str) -> Tree:
 
 
 def _is_field(tree: Tree) -> bool:
-    return (
-        isinstance(tree, Branch)
-        and tree.kind == "call"
-        and bool(compiled(_FIELD).fullmatch(tree.text))
-    )
+    return isinstance(tree, Branch) and tree.kind == "call" and bool(_FIELD.fullmatch(tree.text))
 
 
 def _is_register(tree: Tree) -> bool:
