@@ -14,7 +14,7 @@ from waitlens_server.cli.job import CheckJob
 from waitlens_server.cli.report import FileReport
 
 # Since the last search for cycles, which also pays for all that is still in use.
-_MOST_NEW_OBJECTS = 400_000
+_MOST_NEW_OBJECTS = 800_000
 _MOST_BYTES_READ = 16 << 20
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress, count, repeat
 from operator import is_not, not_
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -136,7 +136,9 @@ class FunctionModel:
     def _continue_from(self, earlier: FunctionModel, lineage: Lineage) -> None:
         self._solved_earlier = dict(earlier._solved)
         self._runs = moved(earlier._runs, lineage.former)
-        self._known_branches = earlier._known_branches
+        # Those of another graph hold all its code, so they go as soon as they are of no use.
+        is_wanted = lineage.former is None or "branches" in vars(earlier)
+        self._known_branches = earlier._known_branches if is_wanted else []
 
     def _recall_runs(self) -> None:
         """The memo has lost the runs that the last versions did not need to ask for."""
@@ -163,7 +165,6 @@ class FunctionModel:
         from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE
 
         branches, fields, position = self.branches, self.branches.fields, self._position
-        along, joins = self._memos(guarded.along), self._memos(guarded.join_guarded)
         nodes, run, name = self.flow.nodes, self._run, ("possible paths", fields)
         altered: list[int] = []
         kept = [_UNREACHED] * len(nodes)
@@ -184,10 +185,10 @@ class FunctionModel:
             runs[index] = block_run
             after, edges, leaving = guarded.after_block(state, block_run), edges_from[index], []
             for successor, edge in zip(node.successors, edges or all_plain, strict=False):
-                if arriving := after if edge is PLAIN_EDGE else along(after, edge, fields):
+                if arriving := after if edge is PLAIN_EDGE else guarded.along(after, edge, fields):
                     leaving.append((successor, arriving))
             return leaving
 
         entry = guarded.GuardedState(CounterState(), ALWAYS)
-        problem = Problem(entry, step, lambda known, more: joins(known, more, fields, position))
-        return self.solve(name, problem, altered)
+        join_guarded = partial(guarded.join_guarded, fields=fields, position=position)
+        return self.solve(name, Problem(entry, step, join_guarded), altered)

@@ -33,7 +33,10 @@ class Test(NamedTuple):
 
     def admits(self, case: int) -> bool:
         both = case | self.ruled_out
-        return all(both & field != field for field in self.fields)
+        for field in self.fields:  # noqa: SIM110 (A generator would double the time.)
+            if both & field == field:
+                return False
+        return True
 
 
 Carried: TypeAlias = tuple[int, tuple[Test, ...]]
@@ -71,7 +74,10 @@ class Fields:
                     case = before | test.ruled_out
                     after = case & ~edge.forgotten if edge.forgotten else case
                     for cell, ways in edge.carried:
-                        if not any(way.admits(case) for way in ways):
+                        for way in ways:
+                            if way.admits(case):
+                                break
+                        else:
                             after |= cell
                     result = self.either(result, (after,)) if result else (after,)
         return result

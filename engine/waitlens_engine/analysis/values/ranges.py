@@ -62,6 +62,12 @@ def intersection(left: Ranges, right: Ranges) -> Ranges:
 
 
 def plus(ranges: Ranges, addend: int) -> Ranges:
+    if ranges == ANY:
+        return ANY
+    if len(ranges) == 2:
+        start = (ranges[0] + addend) % WORD
+        stop = start + ranges[1] - ranges[0]
+        return (start, stop) if stop <= WORD else (0, stop - WORD, start, WORD)
     parts = []
     for start, stop in intervals(ranges):
         moved = (start + addend) % WORD
