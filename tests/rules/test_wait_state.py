@@ -312,6 +312,18 @@ def test_a_filler_before_a_loop_serves_the_loop_too():
     """)  # fmt: skip
 
 
+def test_a_filler_late_in_a_loop_serves_the_next_trip_too():
+    check_fix("gfx942", f"""
+      .Lloop:
+      v_accvgpr_read_b32 v8, a1
+      {XDL}
+    + s_nop 6
+      {ACC_READ}
+      s_cbranch_scc0 .Lloop
+      s_endpgm
+    """)  # fmt: skip
+
+
 def test_a_local_call_is_followed():
     check("gfx900", f"""
       {CMPX}

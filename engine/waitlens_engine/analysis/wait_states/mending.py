@@ -6,11 +6,11 @@ a run of reads is one fault.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import TypeAlias
 
-from waitlens_engine.analysis.calls.flow import Node
+from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.wait_states.distances import ShortFunction, on_leaving
@@ -47,35 +47,52 @@ class Mend(NamedTuple):
 
 
 _IsExcused: TypeAlias = Callable[[Instruction, Spacing], bool]
+_Mends: TypeAlias = dict[Statement, Mend]
 
 
 def mends(
     model: ProgramModel, functions: Sequence[ShortFunction], is_excused: _IsExcused
 ) -> list[Mend]:
-    """An excused instruction is left as it is, so it hides no shortage after it.
-
-    Nor may a mild shortage hide a required state, though its filler would serve both.
-    """
-    found = _mends(model, functions, is_excused)
+    """An excused instruction is left as it is, so it hides no shortage after it."""
+    found, leaving = _in_order(model, functions, is_excused)
+    if found and any(map(_is_short_in_a_loop, functions)):
+        # A filler late in a loop also serves the start of the next trip.
+        fewer, _ = _in_order(model, functions, is_excused, leaving)
+        found = _served_by_others(found) | fewer if fewer else found
     if not all(_is_required(mend.shortages[0].row) for mend in found.values()):
-        required = _mends(
-            model, functions, lambda i, row: is_excused(i, row) or not _is_required(row)
+        # A mild shortage may not hide a required state, though its filler serves both.
+        required, _ = _in_order(
+            model, functions, lambda second, row: is_excused(second, row) or not _is_required(row)
         )
-        found |= {
-            key: mend._replace(in_turn=[]) for key, mend in required.items() if key not in found
-        }
+        found = _served_by_others(required) | found
     return list(found.values())
 
 
-def _mends(
-    model: ProgramModel, functions: Sequence[ShortFunction], is_excused: _IsExcused
-) -> dict[Statement, Mend]:
-    found: dict[Statement, Mend] = {}
+def _in_order(
+    model: ProgramModel,
+    functions: Sequence[ShortFunction],
+    is_excused: _IsExcused,
+    last_trip: Mapping[Flow, dict[int, Recency]] | None = None,
+) -> tuple[_Mends, dict[Flow, dict[int, Recency]]]:
+    """Also gives the state after each node, once it is mended."""
+    found: _Mends = {}
+    leaving = {}
     for each in functions:
         flow = each.function.flow
+        looping = (last_trip or {}).get(flow, each.survey.leaving)
         with model.containing(flow.name, flow.nodes[0].code.block):
-            _Mender(each, is_excused, found).run(model.checkpoint)
-    return found
+            leaving[flow] = _Mender(each, is_excused, found).run(looping, model.checkpoint)
+    return found, leaving
+
+
+def _is_short_in_a_loop(short: ShortFunction) -> bool:
+    shape = short.function.flow.shape
+    heads = (shape.regions[shape.region_of[index]][0] for index in short.survey.shortages)
+    return any(head in shape.loops.headers for head in heads)
+
+
+def _served_by_others(found: _Mends) -> _Mends:
+    return {statement: mend._replace(in_turn=[]) for statement, mend in found.items()}
 
 
 def _is_required(row: Spacing) -> bool:
@@ -83,14 +100,15 @@ def _is_required(row: Spacing) -> bool:
 
 
 class _Mender:
-    def __init__(
-        self, short: ShortFunction, is_excused: _IsExcused, found: dict[Statement, Mend]
-    ) -> None:
+    def __init__(self, short: ShortFunction, is_excused: _IsExcused, found: _Mends) -> None:
         self._function, self._distances, self._survey = short
         self._is_excused, self._found = is_excused, found
         self._rows = self._distances.watchlist.rows
 
-    def run(self, checkpoint: Callable[[], None]) -> None:
+    def run(
+        self, looping: dict[int, Recency], checkpoint: Callable[[], None]
+    ) -> dict[int, Recency]:
+        """`looping` has the states that back edges bring."""
         flow, (entering, unmended, shortages) = self._distances.flow, self._survey
         mended: dict[int, Recency] = {}
         for index in sorted(entering, key=flow.shape.rank.__getitem__):
@@ -98,9 +116,7 @@ class _Mender:
             node, incoming = flow.nodes[index], flow.shape.incoming[index]
             ahead = [each for each in incoming if each in mended]
             states = [mended[each] for each in ahead]
-            behind = [
-                unmended[each] for each in incoming if each in entering and each not in mended
-            ]
+            behind = [looping[each] for each in incoming if each in entering and each not in mended]
             states += _begun_in_the_loop(behind, [unmended[each] for each in ahead])
             is_entered = not index or len(states) < len(incoming)
             state = reduce(joined, [SETTLED, *states] if is_entered else states)
@@ -108,6 +124,7 @@ class _Mender:
                 mended[index] = on_leaving(node, self._mend_node(node, state))
             else:
                 mended[index] = unmended[index]
+        return mended
 
     def _mend_node(self, node: Node, state: Recency) -> Recency:
         at_fault: dict[int, list[Shortage]] = {}
@@ -154,7 +171,7 @@ class _Mender:
 
 
 def _begun_in_the_loop(behind: list[Recency], ahead: list[Recency]) -> Iterator[Recency]:
-    """A back edge is not mended yet, and what it brings from before the loop has a shorter way."""
+    """What a back edge brings from before the loop has a shorter way in."""
     entered = {(r.window, r.between, r.origin) for state in ahead for r in state.recent}
     for state in behind:
         fresh = (r for r in state.recent if (r.window, r.between, r.origin) not in entered)
