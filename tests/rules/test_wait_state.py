@@ -464,18 +464,29 @@ def test_of_two_idle_waits_one_stays_to_fill_the_state():
     """, unsafe=True)  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_edits_give_what_a_fresh_check_gives(seed):
+POOLS = {
+    "gfx942": [WRITE, DPP, CMPX, XDL, XDL_OTHER, ACC_READ, "s_nop 1", "s_mov_b32 s0, 0"],
+    "gfx1010": [LOAD, LDS, "s_mov_b32 s4, 0", "v_mov_b32 v7, 0", "s_mov_b32 s0, 0"],
+}
+
+
+@pytest.mark.parametrize("cpu", POOLS)
+@pytest.mark.parametrize("seed", range(6))
+def test_edits_give_what_a_fresh_check_gives(cpu, seed):
     rng = random.Random(seed)
-    pool = [WRITE, DPP, CMPX, XDL, XDL_OTHER, ACC_READ, "s_nop 1", "s_mov_b32 s0, 0"]
+    pool = [*POOLS[cpu], "s_cbranch_scc1 .La", "s_cbranch_execnz .Lb"]
     lines = lines_of(
         ".La:\ns_cbranch_scc0 .Lb\ns_cbranch_vccz .La\n.Lb:\ns_cbranch_execz .Lb\ns_endpgm"
     )
     session, seen = Session(PATH, Host(), "asm"), 0
-    for _ in range(25):
-        lines.insert(rng.randrange(1, len(lines)), rng.choice(pool))
-        edited = session.analyze(list(lines), Options(mcpu="gfx942")).findings
-        fresh = analyse("gfx942", "\n".join(lines)).findings
+    for _ in range(40):
+        at = rng.randrange(1, len(lines))
+        if lines[at] in pool and rng.random() < 0.3:
+            del lines[at]
+        else:
+            lines.insert(at, rng.choice(pool))
+        edited = session.analyze(list(lines), Options(mcpu=cpu)).findings
+        fresh = analyse(cpu, "\n".join(lines)).findings
         assert [(f.span, f.message) for f in edited] == [(f.span, f.message) for f in fresh]
-        seen += len(fresh)
+        seen += sum(each.code == "wait-state" for each in fresh)
     assert seen

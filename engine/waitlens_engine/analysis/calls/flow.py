@@ -84,6 +84,8 @@ class Flow:
         """The same for a function in each version, even if it is renamed."""
         self.lineage: Lineage | None = None
         """How it stands to the same function in the last version that was finished."""
+        self.former_shape: Shape | None = None
+        """That of the graph which the lineage goes back to."""
 
     def column(self, question: Callable[[Code], _Answer]) -> Sequence[_Answer]:
         """A module-level function's answer for each node. After an edit, only new code is asked."""

@@ -101,7 +101,7 @@ def trace_lineage(old: Flow, new: Flow) -> None:
 
 
 def _link(old: Flow, new: Flow, lineage: Lineage) -> None:
-    new.lineage = lineage
+    new.lineage, new.former_shape = lineage, old.shape
     new.codes.follow(old.codes, lineage.former)
 
 

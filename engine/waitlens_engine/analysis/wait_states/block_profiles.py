@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache, reduce
+from operator import or_
 from typing import Final
 from weakref import WeakKeyDictionary
 
@@ -11,6 +13,7 @@ from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.wait_states.profiles import KnownProfiles, classes_in, profiler_for
 from waitlens_engine.analysis.wait_states.scan import SETTLED, Recency, Recent, Scanned, scan
 from waitlens_engine.analysis.wait_states.windows import Watchlist
+from waitlens_engine.isa.targets import Target
 from waitlens_engine.isa.wait_states.terms import Verdict
 
 _MOST_SCANS: Final = 6
@@ -40,11 +43,11 @@ class BlockProfile:
 
     def is_short_inside(self, watchlist: Watchlist) -> bool:
         """Whether two of its own instructions stand too close."""
-        found = self._is_short.get(watchlist)
+        own = watchlist.among(self.classes)
+        found = self._is_short.get(own)
         if found is None:
-            own = watchlist.among(self.classes)
             found = bool(own.rows and scan(own, self.instructions, self.profiles, SETTLED)[1])
-            self._is_short[watchlist] = found
+            self._is_short[own] = found
         return found
 
     def open_before(self, watchlist: Watchlist, stop: int) -> list[Recent]:
@@ -66,22 +69,25 @@ class BlockProfile:
 
 class FunctionProfile:
     def __init__(self, model: ProgramModel, flow: Flow) -> None:
-        known = KnownProfiles(profiler_for(model.target, Verdict.ASSEMBLY))
-        self.blocks: list[BlockProfile] = []
+        profiler = _block_profiler(model.target)
+        self.blocks = flow.column(profiler.block)
         """For each node, by its index."""
-        for node in flow.nodes:
-            block = _KEPT.get(node.code)
-            if block is None:
-                model.checkpoint()
-                block = _KEPT.setdefault(node.code, BlockProfile(node.code, known))
-            self.blocks.append(block)
-        self.classes = 0
-        for classes in {block.classes for block in self.blocks}:
-            self.classes |= classes
-
-    def changed_since(self, earlier: FunctionProfile) -> list[int]:
-        """The nodes that differ in a graph of the same shape."""
-        return [at for at, block in enumerate(self.blocks) if block is not earlier.blocks[at]]
+        self.classes = reduce(or_, set(flow.column(profiler.classes)))
+        profiler.known.clear()
 
 
-_KEPT: Final[WeakKeyDictionary[Code, BlockProfile]] = WeakKeyDictionary()
+class _BlockProfiler:
+    """Its methods are questions for `Flow.column`."""
+
+    def __init__(self, target: Target) -> None:
+        self.known = KnownProfiles(profiler_for(target, Verdict.ASSEMBLY))
+        self._kept: WeakKeyDictionary[Code, BlockProfile] = WeakKeyDictionary()
+
+    def block(self, code: Code) -> BlockProfile:
+        return self._kept.get(code) or self._kept.setdefault(code, BlockProfile(code, self.known))
+
+    def classes(self, code: Code) -> int:
+        return self.block(code).classes
+
+
+_block_profiler = cache(_BlockProfiler)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Container, Sequence
 from functools import cached_property
+from itertools import compress, count
 from typing import Final
 
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
@@ -23,7 +24,9 @@ from waitlens_engine.analysis.wait_states.scan import (
     scan,
 )
 from waitlens_engine.analysis.wait_states.screen import Screen
+from waitlens_engine.analysis.wait_states.shelves import Shelf
 from waitlens_engine.analysis.wait_states.windows import Watchlist, watchlist_for
+from waitlens_engine.base.columns import moved
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import regions
 from waitlens_engine.ir.dataflow import fixed_point
@@ -141,17 +144,18 @@ class NearDistances(Distances):
         )
 
     def _suspects(self) -> set[int]:
-        """While edits keep the graph's shape, only the code around them is screened again."""
-        latest = self._model.remembered(_latest_suspects)(self.flow.shape, self.watchlist)
-        checkpoint = self._model.checkpoint
-        if latest:
-            function, suspects = latest[0]
-            changed = self._function.changed_since(function)
-            origins = {*changed, *self._screen.behind(changed, self.watchlist.longest)}
-            suspects = suspects.difference(changed) | self._screen.suspects(origins, checkpoint)
+        """Only the code around an edit is screened again."""
+        flow, blocks, screen = self.flow, self._function.blocks, self._screen
+        shelf = self._model.remembered(_shelf_of_suspects)(flow.identity, self.watchlist)
+        if outdated := shelf.take(flow, blocks):
+            suspects, former, changed = outdated
+            if former and suspects:
+                suspects = set(compress(count(), map(suspects.__contains__, former)))
+            origins = {*changed, *screen.behind(changed, self.watchlist.longest)}
+            suspects = suspects - changed | screen.suspects(origins, self._model.checkpoint)
         else:
-            suspects = self._screen.suspects(range(len(self.flow.nodes)), checkpoint)
-        latest[:] = [(self._function, suspects)]
+            suspects = screen.suspects(range(len(blocks)), self._model.checkpoint)
+        shelf.put(flow, blocks, suspects)
         return suspects
 
     def _solved_around(self, nodes: Collection[int]) -> dict[int, Recency]:
@@ -181,8 +185,8 @@ class FarDistances(Distances):
         return self._solution.solved.entering[node.index] or SETTLED
 
     def survey(self) -> Survey:
-        _, solved, scans = self._solution
-        shortages = {at: each.shortages for at, each in scans.items() if each.shortages}
+        solved, scans, is_short = self._solution
+        shortages = {at: scans[at].shortages for at in compress(count(), is_short)}
         nodes = self.flow.nodes if shortages else []
         return Survey(
             {node.index: solved.entering[node.index] or SETTLED for node in nodes},
@@ -193,30 +197,36 @@ class FarDistances(Distances):
     @cached_property
     def _solution(self) -> _Solution:
         """Only the loops and blocks that an edit has reached are solved again."""
-        shape, blocks = self.flow.shape, self._function.blocks
-        latest = self._model.remembered(_latest_solution)(shape, self.watchlist)
-        earlier = latest[0] if latest else None
-        scans = dict(earlier.scans) if earlier else {}
+        flow, blocks = self.flow, self._function.blocks
+        shelf = self._model.remembered(_shelf_of_solutions)(flow.identity, self.watchlist)
+        if outdated := shelf.take(flow, blocks):
+            earlier, former, changed = outdated
+            known = earlier.solved
+            known = regions.renumbered(known, flow.shape, former) if former else known
+            scans, is_short = moved(earlier.scans, former), moved(earlier.is_short, former)
+        else:
+            known, changed = None, set()
+            scans, is_short = [Scanned(SETTLED, [])] * len(blocks), [False] * len(blocks)
 
         def step(index: int, state: Recency) -> list[tuple[int, Recency]]:
-            node = self.flow.nodes[index]
-            scans[index] = blocks[index].scanned(self.watchlist, state)
-            after = on_leaving(node, scans[index].after)
+            node = flow.nodes[index]
+            after, shortages = scans[index] = blocks[index].scanned(self.watchlist, state)
+            is_short[index], after = bool(shortages), on_leaving(node, after)
             return [(successor, after) for successor in node.successors]
 
         problem = regions.Problem(SETTLED, step, joined)
-        known = earlier.solved if earlier else None
-        changed = self._function.changed_since(earlier.function) if earlier else []
-        solved = regions.solve(shape, problem, self._model.checkpoint, known, changed)
-        solution = _Solution(self._function, solved, scans)
-        latest[:] = [solution]
+        solved = regions.solve(flow.shape, problem, self._model.checkpoint, known, changed)
+        solution = _Solution(solved, scans, is_short)
+        shelf.put(flow, blocks, solution)
         return solution
 
 
 class _Solution(NamedTuple):
-    function: FunctionProfile
+    """The lists go by the nodes' indices."""
+
     solved: regions.Solved[Recency]
-    scans: dict[int, Scanned]
+    scans: list[Scanned]
+    is_short: list[bool]
 
 
 def on_leaving(node: Node, state: Recency) -> Recency:
@@ -224,12 +234,9 @@ def on_leaving(node: Node, state: Recency) -> Recency:
     return SETTLED._replace(primed=state.primed) if node.exit == Exit.CALL else state
 
 
-def _latest_suspects(
-    shape: regions.Shape, watchlist: Watchlist
-) -> list[tuple[FunctionProfile, set[int]]]:
-    """A place for the latest result on a graph, which lasts while edits keep its shape."""
-    return []
+def _shelf_of_suspects(function: object, watchlist: Watchlist) -> Shelf[set[int]]:
+    return Shelf()
 
 
-def _latest_solution(shape: regions.Shape, watchlist: Watchlist) -> list[_Solution]:
-    return []
+def _shelf_of_solutions(function: object, watchlist: Watchlist) -> Shelf[_Solution]:
+    return Shelf()

@@ -17,7 +17,7 @@ from waitlens_engine.analysis.wait_states.windows import Watchlist
 
 
 class Screen:
-    def __init__(self, flow: Flow, blocks: list[BlockProfile], watchlist: Watchlist) -> None:
+    def __init__(self, flow: Flow, blocks: Sequence[BlockProfile], watchlist: Watchlist) -> None:
         self._flow, self._blocks, self._watchlist = flow, blocks, watchlist
 
     def suspects(self, origins: Iterable[int], checkpoint: Callable[[], None]) -> set[int]:
@@ -86,10 +86,10 @@ class Screen:
                 if gap >= reach:
                     break
             else:
-                for successor in self._flow.successors(self._flow.nodes[index]):
-                    if gap < gaps.get(successor.index, reach):
-                        gaps[successor.index] = gap
-                        work.append((successor.index, 0, gap))
+                for successor in self._flow.shape.successors[index]:
+                    if gap < gaps.get(successor, reach):
+                        gaps[successor] = gap
+                        work.append((successor, 0, gap))
         return found
 
 
