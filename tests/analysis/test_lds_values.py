@@ -6,7 +6,6 @@ import pytest
 
 from waitlens_engine.analysis.values import terms
 from waitlens_engine.analysis.values.lanes import Lanes
-from waitlens_engine.analysis.values.lanes_knowledge import decide
 from waitlens_engine.analysis.values.lanes_traits import Birthplace, Spread, Unknown, unknown
 from waitlens_engine.analysis.values.terms import FOLDING, ONES, WORD, Leaf, signed
 from waitlens_engine.isa.arithmetic import Operator, arithmetic_table
@@ -101,9 +100,10 @@ def test_no_rule_for_partly_known_values_changes_a_value(seed):
         pool.append(result)
 
 
-def test_a_test_that_is_no_comparison_decides_only_itself():
-    x, y = (terms.leaf(Leaf.NAMED, name) for name in "xy")
-    chosen, odd = terms.apply(Operator.SELECT, x, y, 0), terms.apply(Operator.AND, x, 1)
-    assert decide(chosen, ((odd, True),)) is None
-    assert decide(chosen, ((chosen, False),)) is False
-    assert decide(terms.apply(Operator.EQUAL, x, 1), ((odd, True),)) is None
+def test_a_branch_on_a_masked_value_turns_on_a_comparison():
+    lanes = Lanes(2, 64)
+    x, y = (unknown(Unknown(name, Birthplace(0, 0, 0), Spread.NOWHERE)) for name in "xy")
+    by_wave = lanes.apply(Operator.MASKED, lanes.tables.of_waves([1, 0]), x, y)
+    assert lanes.apply(Operator.EQUAL, by_wave, 0).operator is Operator.MASKED
+    assert lanes.test_of(by_wave) == (terms.apply(Operator.EQUAL, by_wave, 0), 0, 1)
+    assert lanes.test_of(7) == 1

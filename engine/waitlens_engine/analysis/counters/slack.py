@@ -80,7 +80,7 @@ class SlackFinder:
         if wait.fields and weakest == wait.wait:
             return None
         if not even_protected:
-            if (ceiling := self.ceiling(places)) is None:
+            if (ceiling := self.ceiling(places, weakest)) is None:
                 return None
             weakest = self.within(ceiling, weakest)
             if wait.fields and weakest == wait.wait:
@@ -103,20 +103,23 @@ class SlackFinder:
         is_occupied = any(field in run.occupied for run in runs)
         return is_occupied and any(self._exceeds(place, field) for place in places)
 
-    def ceiling(self, places: list[Place]) -> dict[Field, int] | None:
-        """The highest counts that other waves allow this wait. None if it must stay as it is."""
+    def ceiling(self, places: list[Place], asked: Wait | None = None) -> dict[Field, int] | None:
+        """The highest counts that other waves allow this wait. None if it must stay as it is.
+
+        `asked` is what registers need of it, if the counts are wanted only for a hint.
+        """
         wait, runs = places[0].instruction, [place.function.runs[place.node] for place in places]
         inherited = (function.inherited(node, offset) for function, node, offset in places)
         if any(not each.isdisjoint(wait.wait or ()) for each in inherited):
             return None
         if any(wait in run.ordering for run in runs) or self._leads_to_barrier(places):
-            return self._lds_ceiling(places, runs)
+            return self._lds_ceiling(places, runs, asked)
         for field in wait.fields:
             # Where paths differ, an operation that stays in flight on some is covered on others.
             if any(field in run.beside_ordering for run in runs) and any(
                 self._exceeds(place, field) and self._is_uneven(place, field) for place in places
             ):
-                return self._lds_ceiling(places, runs)
+                return self._lds_ceiling(places, runs, asked)
         return {}
 
     def within(self, ceiling: dict[Field, int], weakest: Wait) -> dict[Counter, int]:
@@ -130,13 +133,15 @@ class SlackFinder:
         }
         return strictest(weakest, limits)
 
-    def _lds_ceiling(self, places: list[Place], runs: list[BlockRun]) -> dict[Field, int] | None:
+    def _lds_ceiling(
+        self, places: list[Place], runs: list[BlockRun], asked: Wait | None
+    ) -> dict[Field, int] | None:
         """Where every address is known, the races tell what a wait for LDS alone must cover."""
         wait, ceiling = places[0].instruction, {}
         for field in wait.fields:
             if any(field in run.beside_memory for run in runs):
                 return None
-            counts = [weakest_count(self._model, place, field.counter) for place in places]
+            counts = [weakest_count(self._model, place, field.counter, asked) for place in places]
             ceiling[field] = min(field.count if count is None else count for count in counts)
         return ceiling or None
 

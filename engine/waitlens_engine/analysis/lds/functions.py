@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.calls.flow import Flow
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.asm.program import Kernel
-from waitlens_engine.isa.counters import Counter
+from waitlens_engine.isa.counters import Counter, Wait
 
 if TYPE_CHECKING:
     from waitlens_engine.analysis.lds.study import Study
@@ -18,17 +19,20 @@ if TYPE_CHECKING:
     from waitlens_engine.analysis.lds.workgroup import Workgroup
 
 
-_FEW_ACCESSES = 256
+_FEW_ACCESSES, _FEW_INSTRUCTIONS = 256, 2000
 
 
 def lds_of(model: ProgramModel, function: FunctionModel) -> FunctionLds:
     return model.once(FunctionLds, function.flow)
 
 
-def weakest_count(model: ProgramModel, place: Place, counter: Counter) -> int | None:
+def weakest_count(
+    model: ProgramModel, place: Place, counter: Counter, asked: Wait | None
+) -> int | None:
     """The highest count of this wait that leaves no race, or None if that is not sure.
 
-    The counter's capacity means that LDS needs no wait here.
+    The counter's capacity means that LDS needs no wait here. If the count is wanted only for a
+    hint, `asked` is what registers need of the wait, and a study is made only if it may give one.
     """
     lds, capacity = lds_of(model, place.function), model.target.largest[counter]
     sites = lds.sites(place.node.index, place.offset) if lds.may_race else []
@@ -37,9 +41,12 @@ def weakest_count(model: ProgramModel, place: Place, counter: Counter) -> int | 
         return None
     if lds.is_covered(site, counter):
         return capacity
-    if not (lds.orders_only_by_barriers and lds.may_be_all_placed and (study := lds.whole_study)):
+    if not (lds.is_worth_studying(is_thorough=asked is None) and lds.orders_only_by_barriers):
         return None
-    return study.separations.weakest_count(site, lds.event(site).limit, capacity)
+    if asked is not None and counter not in asked and lds.is_past_all_accesses(site):
+        return capacity
+    study = lds.whole_study
+    return study and study.separations.weakest_count(site, lds.event(site).limit, capacity)
 
 
 class FunctionLds(Outline):
@@ -80,12 +87,18 @@ class FunctionLds(Outline):
         studied = shelf["verdict"] = self._examination().for_verdict(shelf.get("verdict"))
         return studied
 
-    @cached_property
-    def may_be_all_placed(self) -> bool:
+    def is_worth_studying(self, is_thorough: bool) -> bool:
         """In a large function, a study is not made on the chance that it knows more addresses."""
-        screened = self.verdict.screened
-        is_cheap = self.access_total <= _FEW_ACCESSES
-        return is_cheap or screened is None or screened[1].knows_all
+        screened, study = self.verdict.screened, self.verdict.study
+        if study and not study.separations.is_clean:
+            return False
+        if screened is None or screened[1].knows_all:
+            return self.is_small
+        return self.access_total <= _FEW_ACCESSES and (is_thorough or self._is_short)
+
+    @cached_property
+    def _is_short(self) -> bool:
+        return sum(self.flow.column(_length_of)) <= _FEW_INSTRUCTIONS
 
     @cached_property
     def whole_study(self) -> Study | None:
@@ -107,6 +120,10 @@ class FunctionLds(Outline):
         from waitlens_engine.analysis.lds.versions import Examination
 
         return Examination(self, self.workgroup, self._checkpoint)
+
+
+def _length_of(code: Code) -> int:
+    return len(code.instructions)
 
 
 def _new_shelf(function: object) -> dict[str, Studied]:

@@ -27,6 +27,7 @@ from waitlens_engine.analysis.lds.traffic import (
     traffic_in,
     traffic_with_operands,
 )
+from waitlens_engine.ir import graph
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.targets import Target
 
@@ -144,6 +145,18 @@ class Outline:
                 return True
             kept += bool(event.queue) and self.reader.has_one_queue
         return False
+
+    def is_past_all_accesses(self, site: Site) -> bool:
+        """A copy may be a store to memory too, so it is never taken to be past."""
+        node, index = site
+        if self.has_copies or any(each.is_access for each in self.events(node).events[index:]):
+            return False
+        return self._leading_to_accesses.isdisjoint(self.flow.shape.successors[node])
+
+    @cached_property
+    def _leading_to_accesses(self) -> set[int]:
+        accessing = self.nodes_with(Act.READ, Act.WRITE, Act.ATOMIC)
+        return graph.reachable(self.flow.shape.incoming, accessing, lambda _: True)
 
     @cached_property
     def _all_kinds(self) -> frozenset[LdsEvent]:

@@ -53,9 +53,9 @@ class Watch:
         self.bare = 0
         """The writes that reach a barrier with no wait, and those barriers."""
 
-    def alike(self) -> Watch:
+    def alike(self, mark_count: int) -> Watch:
         """One that has noted nothing yet."""
-        return Watch(self.mark_count, self._has_queues)
+        return Watch(mark_count, self._has_queues)
 
     def mark_of(self, node: int) -> int:
         return self.mark_count and 1 << node

@@ -18,13 +18,11 @@ from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.lds.pending import NOTHING, Pending, Watch, joined
 from waitlens_engine.analysis.lds.ranges import Known, RangeFinder
 from waitlens_engine.analysis.lds.stages import Stage, Stager
-from waitlens_engine.analysis.lds.traffic import Traffic
 from waitlens_engine.analysis.lds.workgroup import Workgroup
 from waitlens_engine.analysis.values.lanes_tables import Tables
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import graph
 from waitlens_engine.ir.dataflow import fixed_point
-from waitlens_engine.ir.regions import Shape
 from waitlens_engine.isa import registers
 
 _NEAR = 3
@@ -47,6 +45,8 @@ class _Region(NamedTuple):
 
 class _Outcome(NamedTuple):
     watch: Watch
+    layouts: Sequence[Sequence[Known]]
+    """At the start of each node."""
     leaving: Sequence[tuple[_Place, Pending]]
     """At the ends of the nodes that lead out of the region, or nowhere."""
 
@@ -64,49 +64,63 @@ def head_of(outline: Outline, useful: set[int]) -> set[int]:
 
 
 class Screening:
-    def __init__(self, workgroup: Workgroup) -> None:
-        self._workgroup = workgroup
+    def __init__(
+        self,
+        outline: Outline,
+        workgroup: Workgroup,
+        head: set[int],
+        useful: set[int],
+        checkpoint: Callable[[], None],
+    ) -> None:
+        """No write follows the `head`. Other `useful` nodes matter only if one is pending."""
+        self._shape = outline.flow.shape
+        self._traffic = outline.traffic
+        self._useful = useful
+        self._checkpoint = checkpoint
         self._tables = Tables(workgroup.waves, workgroup.wave_size)
-        self._finder = RangeFinder(self._tables)
-        self._wanted: Mapping[int, int] = {}
-        self._stages: dict[int, Stage] = {}
-        self._traffic: Sequence[Traffic] = ()
+        self._watch = Watch(0, not outline.reader.has_one_queue)
         self._outcomes: dict[_Region, _Outcome] = {}
-        self._earlier: Mapping[_Region, _Outcome] = {}
-        self._watch = Watch(0, has_queues=False)
+        self._layouts: dict[int, Sequence[Sequence[Known]]] = {}
+        self._wanted = _wanted_after(outline, head, checkpoint)
+        self._stages = {index: self._stage(outline, index) for index in self._wanted}
+        inputs = registers.each(_stager(outline, 0).needs(self._wanted[0])[0])
+        values = [(each, workgroup.known_on_entry(self._tables, each)) for each in inputs]
+        self._entry = tuple([(each, value) for each, value in values if value is not None])
 
     @property
     def knows_all(self) -> bool:
         """Whether it has found the range of every access that it has met."""
         return self._watch.knows_all
 
-    def learn_from(self, earlier: Screening) -> None:
-        """It was of the same workgroup, and of the same kinds of access."""
-        self._earlier = earlier._outcomes
+    def agree_at(self, node: int, written: int) -> bool:
+        """Whether these registers lead to the same addresses on all the paths to a node."""
+        region = self._shape.region_of[node]
+        place = self._shape.rank[node] - self._shape.rank[self._shape.regions[region][0]]
+        layouts = self._layouts[region][place]
+        return len({tuple([pair for pair in each if pair[0] & written]) for each in layouts}) == 1
 
-    def suspects(
-        self, outline: Outline, head: set[int], useful: set[int], checkpoint: Callable[[], None]
-    ) -> set[int] | None:
-        """The nodes of the accesses that may race, or None if all is clear.
+    def clears(self, earlier: Screening | None) -> bool:
+        """`earlier` was of the same workgroup, and of the same kinds of access."""
+        finder, kept = RangeFinder(self._tables), earlier._outcomes if earlier else {}
 
-        No write follows the `head`, so the other `useful` nodes matter only if one is pending.
-        """
-        self._traffic = outline.traffic
-        entry = self._stage(outline, head, checkpoint)
-        # Marks make every set larger and tie it to the nodes' numbers, so they come only if needed.
-        for mark_count in (0, len(outline.codes)):
-            self._watch = Watch(mark_count, not outline.reader.has_one_queue)
-            self._sweep(outline.flow.shape, entry, useful, checkpoint)
-            if self._watch.is_clear:
-                break
-        self._earlier, self._finder = {}, RangeFinder(self._tables)
-        return None if self._watch.is_clear else _marked(self._watch.suspects)
+        def outcome_of(region: _Region) -> _Outcome:
+            outcome = kept.get(region) if kept else None
+            return self._outcomes.setdefault(region, outcome or self._run(region, finder))
 
-    def provable(self, outline: Outline) -> set[int]:
+        self._sweep(outcome_of)
+        return self._watch.is_clear
+
+    def suspects(self) -> set[int]:
+        """The nodes of the accesses that may race. Marks make each set large, so they come late."""
+        finder, self._watch = RangeFinder(self._tables), self._watch.alike(len(self._traffic))
+        self._sweep(lambda region: self._run(region, finder))
+        return _marked(self._watch.suspects)
+
+    def provable(self) -> set[int]:
         """The suspects whose ranges are known, or near a barrier that a write reaches unwaited."""
         bare = _marked(self._watch.bare)
         for _ in range(_NEAR):
-            bare |= {each for index in bare for each in outline.flow.shape.successors[index]}
+            bare |= {each for index in bare for each in self._shape.successors[index]}
         return bare | _marked(self._watch.hopeful)
 
     def still_fits(self, outline: Outline, index: int) -> bool:
@@ -115,60 +129,42 @@ class Screening:
             acts = {event.act for event in outline.traffic[index].kinds}
             former = {event.act for event in self._traffic[index].kinds}
             return acts <= former - {Act.WRITE, Act.ATOMIC}
-        stager = outline.ask(index, Stager, outline.reader, outline.target)
+        return self._stage(outline, index) == self._stages[index]
+
+    def _stage(self, outline: Outline, index: int) -> Stage:
         ends_in_call = outline.flow.nodes[index].exit is Exit.CALL
-        return stager.stage(self._wanted[index], ends_in_call) == self._stages[index]
+        return _stager(outline, index).stage(self._wanted[index], ends_in_call)
 
-    def _stage(self, outline: Outline, head: set[int], checkpoint: Callable[[], None]) -> Known:
-        """Finds the registers that lead to addresses after each node, and gives those on entry."""
-        shape, nodes, stagers = outline.flow.shape, outline.flow.nodes, {}
-
-        def step(index: int, wanted: int) -> list[tuple[int, int]]:
-            if index not in stagers:
-                stagers[index] = outline.ask(index, Stager, outline.reader, outline.target)
-            inputs = stagers[index].needs(wanted)[0]
-            return [(each, inputs) for each in shape.incoming[index]]
-
-        starts = dict.fromkeys((0, *head), 0)
-        self._wanted = fixed_point(starts, step, or_, lambda n: -shape.rank[n], checkpoint)
-        self._stages = {
-            index: stagers[index].stage(wanted, nodes[index].exit is Exit.CALL)
-            for index, wanted in self._wanted.items()
-        }
-        inputs = registers.each(stagers[0].needs(self._wanted[0])[0])
-        values = [(each, self._workgroup.known_on_entry(self._tables, each)) for each in inputs]
-        return tuple([(register, value) for register, value in values if value is not None])
-
-    def _sweep(
-        self, shape: Shape, entry: Known, useful: set[int], checkpoint: Callable[[], None]
-    ) -> None:
-        watch, rank, region_of = self._watch, shape.rank, shape.region_of
-        arriving: dict[int, dict[_Place, Pending]] = {0: {(0, entry): NOTHING}}
+    def _sweep(self, outcome_of: Callable[[_Region], _Outcome]) -> None:
+        """With no marks, it stops at the first suspect."""
+        watch, shape = self._watch, self._shape
+        rank, region_of = shape.rank, shape.region_of
+        arriving: dict[int, dict[_Place, Pending]] = {0: {(0, self._entry): NOTHING}}
         for number, nodes in enumerate(shape.regions):
             if not arriving or not (watch.is_clear or watch.mark_count):
                 return
             if number not in arriving:
                 continue
-            outcome = self._outcome(self._region(shape, nodes, arriving.pop(number)), checkpoint)
+            outcome = outcome_of(self._region(nodes, arriving.pop(number)))
             watch.add(outcome.watch)
+            self._layouts[number] = outcome.layouts
             for (place, known), pending in outcome.leaving:
                 successors = shape.successors[nodes[place]]
                 if not successors:
                     watch.end(pending)
                 for successor in successors:
                     if successor not in self._stages:
-                        watch.leave(pending, successor, successor in useful)
+                        watch.leave(pending, successor, successor in self._useful)
                     elif (later := region_of[successor]) != number:
                         there = arriving.setdefault(later, {})
                         key = rank[successor] - rank[shape.regions[later][0]], known
                         there[key] = joined(there[key], pending) if key in there else pending
 
-    def _region(
-        self, shape: Shape, nodes: Sequence[int], arrivals: Mapping[_Place, Pending]
-    ) -> _Region:
+    def _region(self, nodes: Sequence[int], arrivals: Mapping[_Place, Pending]) -> _Region:
+        edges = self._shape.successors
         place_of = {node: place for place, node in enumerate(nodes)}
         successors = [
-            tuple([place_of.get(each, _OUTSIDE) for each in shape.successors[node]]) or (_OUTSIDE,)
+            tuple([place_of.get(each, _OUTSIDE) for each in edges[node]]) or (_OUTSIDE,)
             for node in nodes
         ]
         return _Region(
@@ -178,15 +174,9 @@ class Screening:
             tuple(arrivals.items()),
         )
 
-    def _outcome(self, region: _Region, checkpoint: Callable[[], None]) -> _Outcome:
-        if self._watch.mark_count:
-            return self._run(region, checkpoint)
-        outcome = self._earlier.get(region) if self._earlier else None
-        return self._outcomes.setdefault(region, outcome or self._run(region, checkpoint))
-
-    def _run(self, region: _Region, checkpoint: Callable[[], None]) -> _Outcome:
+    def _run(self, region: _Region, finder: RangeFinder) -> _Outcome:
         stages, successors, marks, arrivals = region
-        watch, find = self._watch.alike(), self._finder.find
+        watch, find = self._watch.alike(self._watch.mark_count), finder.find
         layouts: list[list[Known]] = [[] for _ in stages]
         leaving: dict[_Place, tuple[_Place, Pending]] = {}
 
@@ -208,8 +198,26 @@ class Screening:
         for (index, known), pending in arrivals:
             place = index, _capped(known, layouts[index])
             starts[place] = joined(starts[place], pending) if place in starts else pending
-        fixed_point(starts, step, joined, itemgetter(0), checkpoint)
-        return _Outcome(watch, list(leaving.values()))
+        fixed_point(starts, step, joined, itemgetter(0), self._checkpoint)
+        return _Outcome(watch, layouts, list(leaving.values()))
+
+
+def _stager(outline: Outline, index: int) -> Stager:
+    return outline.ask(index, Stager, outline.reader, outline.target)
+
+
+def _wanted_after(
+    outline: Outline, head: set[int], checkpoint: Callable[[], None]
+) -> dict[int, int]:
+    """The registers that lead to addresses, at the end of each node."""
+    shape = outline.flow.shape
+
+    def step(index: int, wanted: int) -> list[tuple[int, int]]:
+        inputs = _stager(outline, index).needs(wanted)[0]
+        return [(each, inputs) for each in shape.incoming[index]]
+
+    starts = dict.fromkeys((0, *head), 0)
+    return fixed_point(starts, step, or_, lambda node: -shape.rank[node], checkpoint)
 
 
 def _capped(known: Known, seen: list[Known]) -> Known:

@@ -7,10 +7,24 @@ from operator import or_
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.lds.outline import Outline
+from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.dataflow import fixed_point
 from waitlens_engine.isa.opcodes import Access, Transfer, Unit
 from waitlens_engine.isa.registers import EXEC, SCALAR
+
+_LONGEST_DETOUR = 256
+"""In blocks. Nested detours are each walked anew, which would otherwise cost the square."""
+
+
+class Detour(NamedTuple):
+    """Waves may part at a branch, but they all meet again before any accesses LDS or signals."""
+
+    nodes: set[int]
+    meeting: int
+    writes: int
+    """Each wave has its own values in these registers afterwards."""
 
 
 def feeds_scalars(code: Code) -> bool:
@@ -19,25 +33,22 @@ def feeds_scalars(code: Code) -> bool:
     return any(each.reads > SCALAR for each in instructions if each.writes & SCALAR)
 
 
-def varying_after(code: Code, varying: int, followed: int) -> int | None:
-    """The registers that may differ from wave to wave, or None if the block branches on one."""
-    if not code.writes & followed:
-        last = code.instructions[-1:]
-        return (
-            None if code.transfer == Transfer.CONDITIONAL and last[0].reads & varying else varying
-        )
-    for instruction in code.instructions:
+def varying_after(code: Code, varying: int, followed: int) -> tuple[int, bool]:
+    """The registers that may differ from wave to wave, and whether the block branches on one."""
+    for instruction in code.instructions if code.writes & followed else ():
         if writes := instruction.writes & followed:
-            unit = instruction.opcode.unit
-            is_loaded = unit is Unit.SCALAR_MEMORY and instruction.access is Access.LOAD
-            is_computed = instruction.is_plain and instruction.opcode.operation != "s_getreg_b32"
-            if (is_loaded or is_computed) and not instruction.reads & varying:
-                varying &= ~writes
-            else:
+            if instruction.reads & varying or not _depends_only_on_registers(instruction):
                 varying |= writes
-        elif instruction.opcode.transfer is Transfer.CONDITIONAL and instruction.reads & varying:
-            return None
-    return varying
+            elif varying & writes:
+                varying &= ~writes
+    is_conditional = code.transfer is Transfer.CONDITIONAL
+    return varying, is_conditional and bool(code.instructions[-1].reads & varying)
+
+
+def _depends_only_on_registers(instruction: Instruction) -> bool:
+    if instruction.is_plain:
+        return instruction.opcode.operation != "s_getreg_b32"
+    return instruction.opcode.unit is Unit.SCALAR_MEMORY and instruction.access is Access.LOAD
 
 
 class Uniformity:
@@ -53,15 +64,23 @@ class Uniformity:
         is_fed = any(ask(index, feeds_scalars) for index in nodes)
         followed = self._followed = -1 if is_fed else SCALAR
         self.holds = True
+        """Whether waves part nowhere but at the `detours`."""
+        self.detours: dict[int, Detour] = {}
 
         def step(index: int, varying: int) -> list[tuple[int, int]]:
-            after = ask(index, varying_after, varying, followed) if self.holds else None
-            if after is None:
-                self.holds = False
+            if not self.holds:
                 return []
+            after, parts = ask(index, varying_after, varying, followed)
             if flow.nodes[index].exit is Exit.CALL:
                 after |= followed & ~EXEC
-            return [(each, after) for each in flow.shape.successors[index] if each in nodes]
+            onward = [(each, after) for each in flow.shape.successors[index] if each in nodes]
+            if parts:
+                if detour := self.detours.get(index) or _detour(outline, index, nodes):
+                    self.detours[index] = detour
+                    onward.append((detour.meeting, detour.writes & followed))
+                else:
+                    self.holds = False
+            return onward
 
         start = {0: on_entry & followed}
         self._varying = fixed_point(start, step, or_, flow.shape.rank.__getitem__, checkpoint)
@@ -71,7 +90,32 @@ class Uniformity:
             return True
         if self._followed == SCALAR and feeds_scalars(new):
             return False
-        now, then = (
+        if new.writes & ~old.writes and any(index in each.nodes for each in self.detours.values()):
+            return False
+        (now, parts), (then, parted) = (
             varying_after(code, self._varying[index], self._followed) for code in (new, old)
         )
-        return now == then or (now is not None and then is not None and not now & ~then)
+        return parts == parted and not now & ~then
+
+
+def _detour(outline: Outline, branch: int, within: Collection[int]) -> Detour | None:
+    """Lets the hindmost way go on until only one is left. A loop on the way is no detour."""
+    nodes, rank = outline.flow.nodes, outline.flow.shape.rank
+    passed: set[int] = set()
+    ways, last, writes = set[int](), branch, 0
+    while len(passed) < _LONGEST_DETOUR:
+        successors = nodes[last].successors
+        if not successors or nodes[last].exit is not Exit.NOTHING:
+            return None
+        if any(each not in within or rank[each] <= rank[last] for each in successors):
+            return None
+        ways.update(successors)
+        last = min(ways, key=rank.__getitem__)
+        ways.remove(last)
+        if not ways:
+            return Detour(passed, last, writes)
+        if outline.traffic[last].kinds:
+            return None
+        passed.add(last)
+        writes |= outline.codes[last].writes
+    return None

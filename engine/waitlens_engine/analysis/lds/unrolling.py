@@ -24,12 +24,10 @@ from waitlens_engine.analysis.lds.trips import TripCounter
 from waitlens_engine.analysis.values.lanes import Choice
 from waitlens_engine.analysis.values.lanes_knowledge import Outcomes, decide, learnt
 from waitlens_engine.analysis.values.lanes_parity import is_guard, parities
-from waitlens_engine.analysis.values.lanes_tables import is_known
 from waitlens_engine.analysis.values.lanes_traits import Unknown
-from waitlens_engine.analysis.values.terms import Term, Value
+from waitlens_engine.analysis.values.terms import Value
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.dataflow import fixed_point
-from waitlens_engine.isa.arithmetic import Operator
 
 _BARRIER_HALVES = (Act.SIGNAL, Act.ARRIVAL)
 _VALUES_IN_A_RUN = 48
@@ -179,13 +177,10 @@ class Unroller:
                 self._trips.note_guess(party.node)
             yield from (({node: party.waves}, outcomes) for node in dict.fromkeys(successors))
             return
-        choice = None if is_known(condition) else lanes.choice(condition)
-        if choice is None:
-            is_zero = lanes.apply(Operator.EQUAL, condition, 0)
-            if not isinstance(is_zero, Term) or is_known(is_zero):
-                yield parted(lanes.apply(Operator.EQUAL, is_zero, 0)), outcomes
-                return
-            choice = Choice(is_zero, 0, 1)
+        choice = lanes.test_of(condition)
+        if not isinstance(choice, Choice):
+            yield parted(choice), outcomes
+            return
         holds = decide(choice.test, outcomes)
         if holds is not None:
             yield parted(choice.if_true if holds else choice.if_false), outcomes

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, takewhile
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -65,55 +66,59 @@ class Examination:
         useful = graph.reachable(shape.incoming, eventful, lambda _: True)
         head = head_of(outline, useful)
         uniformity = Uniformity(outline, head, self._workgroup.varying, self._checkpoint)
-        if uniformity.holds:
-            screening = Screening(self._workgroup)
-            earlier = last.screened if last and last.setting == self._setting else None
-            if earlier:
-                screening.learn_from(earlier[1])
-            suspects = screening.suspects(outline, head, useful, self._checkpoint)
-            found = found._replace(screened=(uniformity, screening))
-            if suspects is None:
+        if not uniformity.holds:
+            return self._with_study(found, eventful, is_uniform=False)
+        screening = Screening(outline, self._workgroup, head, useful, self._checkpoint)
+        earlier = last.screened if last and last.setting == self._setting else None
+        detours = uniformity.detours.values()
+        if screening.clears(earlier and earlier[1]) and all(
+            screening.agree_at(detour.meeting, detour.writes) for detour in detours
+        ):
+            return found._replace(screened=(uniformity, screening))
+        if detours:
+            # A study of the suspects alone would take all the waves to go the same way.
+            return self._with_study(found, eventful, is_uniform=False)
+        found, suspects = found._replace(screened=(uniformity, screening)), screening.suspects()
+        # It takes all the accesses to tell how many waves fit into LDS.
+        if not self._workgroup.lds_to_fit and suspects <= head:
+            eventful = [node for node in eventful if node in suspects]
+        if not (outline.is_small or outline.has_copies):
+            # Studying the others could only tell why their addresses are unknown.
+            provable = screening.provable()
+            unplaced = [n for n in eventful if n not in provable and outline.access_count(n)]
+            found = found._replace(unplaced=unplaced)
+            eventful = [node for node in eventful if node in provable]
+            if unplaced and not eventful:
                 return found
-            # It takes all the accesses to tell how many waves fit into LDS.
-            if not self._workgroup.lds_to_fit and suspects <= head:
-                eventful = [node for node in eventful if node in suspects]
-            if not (outline.is_small or outline.has_copies):
-                # Studying the others could only tell why their addresses are unknown.
-                provable = screening.provable(outline)
-                unplaced = [n for n in eventful if n not in provable and outline.access_count(n)]
-                found = found._replace(unplaced=unplaced)
-                eventful = [node for node in eventful if node in provable]
-                if unplaced and not eventful:
-                    return found
-        focus = self._few_enough(eventful)
-        return self._with_study(found, focus, uniformity.holds)._replace(
-            is_partial=len(focus) < len(eventful)
-        )
+        return self._with_study(found, eventful, is_uniform=True)
 
     def in_full(self, last: Studied | None) -> Studied:
         """Places every access, whether it could race or not."""
         if last and self._changes_nothing(last):
             return last._replace(shape=self._flow.shape, codes=self._outline.codes)
-        return self._with_study(self._blank(), set(self._flow.shape.order), is_uniform=False)
+        return self._with_study(self._blank(), self._flow.shape.order, is_uniform=False)
 
     def _blank(self) -> Studied:
         return Studied(self._setting, self._flow.shape, _edges_of(self._flow), self._outline.codes)
 
-    def _few_enough(self, nodes: Iterable[int]) -> set[int]:
-        """As many of the first of these as can be studied access by access."""
-        listed = list(nodes)
-        totals = accumulate(map(self._outline.access_count, listed))
-        return set(listed[: max(1, len(list(takewhile(MOST_ACCESSES.__ge__, totals))))])
-
-    def _with_study(self, found: Studied, nodes: set[int], is_uniform: bool) -> Studied:
+    def _with_study(self, found: Studied, wanted: Sequence[int], is_uniform: bool) -> Studied:
+        """It places the accesses of as many of the first `wanted` nodes as it can."""
         from waitlens_engine.analysis.lds.plans import Focus
         from waitlens_engine.analysis.lds.study import Student
 
-        focus = Focus(nodes, self._outline.is_small or not is_uniform)
-        student = Student(self._outline, self._workgroup, focus, self._checkpoint)
-        is_whole = nodes.issuperset(self._outline.nodes_with(*MARKING))
+        outline = self._outline
+        fitting = bisect_right(list(accumulate(map(outline.access_count, wanted))), MOST_ACCESSES)
+        nodes = set(wanted[: max(1, fitting)])
+        focus = Focus(nodes, outline.is_small or not is_uniform)
+        student = Student(outline, self._workgroup, focus, self._checkpoint)
         study = student.study()
-        return found._replace(study=study, focus=focus, sliced=student.slice, is_whole=is_whole)
+        return found._replace(
+            study=study,
+            focus=focus,
+            sliced=student.slice,
+            is_partial=len(nodes) < len(wanted),
+            is_whole=nodes.issuperset(outline.nodes_with(*MARKING)),
+        )
 
     def _changes_nothing(self, last: Studied) -> bool:
         if last.setting != self._setting:

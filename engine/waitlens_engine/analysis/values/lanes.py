@@ -94,6 +94,19 @@ class Lanes:
                 return Choice(test, if_true, if_false)
         return None
 
+    def test_of(self, condition: Value) -> Choice | Value:
+        """A known value, or a choice of two, that is 0 just where the condition is."""
+        if not is_known(condition) and (choice := self.choice(condition)):
+            return choice
+        is_zero = self.apply(Operator.EQUAL, condition, 0)
+        if is_known(is_zero):
+            return self.apply(Operator.EQUAL, is_zero, 0)
+        if isinstance(is_zero, Term) and is_zero.operator not in _TESTS:
+            # A comparison of a masked value has been moved inside the mask.
+            is_zero = terms.apply(Operator.EQUAL, condition, 0)
+        assert isinstance(is_zero, Term)
+        return Choice(is_zero, 0, 1)
+
     def under(self, active: Value, value: Value) -> Value:
         """The value as the active lanes see it, which may be simpler than it is in all."""
         while isinstance(value, Term) and value.operator is Operator.MASKED:

@@ -38,11 +38,14 @@ def decide(test: Term, outcomes: Outcomes) -> bool | None:
     edges = {
         edge for each in (asked, *dict(same)) for edge in (each.bound - each.added, -each.added)
     }
-    values = {edge + step & ONES for edge in edges for step in (-1, 0, 1)}
-    for each, holds in same:
-        values = {value for value in values if each.holds_for(value) == holds}
-    answers = set(map(asked.holds_for, values))
-    return answers.pop() if len(answers) == 1 else None
+    answers: set[bool] = set()
+    for value in {edge + step & ONES for edge in edges for step in (-1, 0, 1)}:
+        answer = asked.holds_for(value)
+        if answer not in answers and all(each.holds_for(value) == holds for each, holds in same):
+            if answers:
+                return None
+            answers.add(answer)
+    return answers.pop() if answers else None
 
 
 class _Threshold(NamedTuple):
@@ -61,9 +64,6 @@ class _Threshold(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _with_constant(test: Term) -> _Threshold | None:
-    # A comparison of a flag with 0 may have been simplified to some other term.
-    if test.operator not in (Operator.EQUAL, Operator.LESS):
-        return None
     left, right = test.arguments
     bound, side, sign = (right, left, -1) if isinstance(right, int) else (left, right, 1)
     if not isinstance(bound, int):

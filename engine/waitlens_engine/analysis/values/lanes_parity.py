@@ -19,8 +19,6 @@ _SIGN = WORD // 2
 
 def parities(lanes: Lanes, test: Term, holds: bool, outcomes: Outcomes) -> Outcomes:
     """What the outcome of a loop's exit test tells of a lowest bit."""
-    if test.operator not in (Operator.EQUAL, Operator.LESS):
-        return ()
     left, right = test.arguments
     if test.operator is Operator.EQUAL:
         is_met = holds
