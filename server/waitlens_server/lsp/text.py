@@ -31,13 +31,17 @@ class Text:
         """In characters."""
         self._bom = bom
         """Hidden from the engine, but counted by a client that sends it."""
+        self.is_ascii = False
+        """If so, every client counts columns as the engine does. False may be out of date."""
         self.change = LineChange(0, 0, len(lines))
         """The lines that differ from those of the version that it was made from."""
 
     @classmethod
     def of(cls, content: str) -> Text:
         bom = _BOM if content.startswith(_BOM) else ""
-        return cls(*_split(content.removeprefix(bom)), bom, len(content) - len(bom))
+        text = cls(*_split(content.removeprefix(bom)), bom, len(content) - len(bom))
+        text.is_ascii = content.isascii()
+        return text
 
     @cached_property
     def content(self) -> str:
@@ -54,6 +58,7 @@ class Text:
         kept = -1 if stop < len(self.lines) else None
         size = self.size + len(new) - (len(self._joined(first, last)) + end - start)
         changed = Text(self.lines.copy(), self.ends.copy(), self._bom, size)
+        changed.is_ascii = self.is_ascii and new.isascii()
         changed.lines[above:stop], changed.ends[above:stop] = lines[:kept], ends[:kept]
         if span.start.line == span.start.character == 0:
             changed._bom = _BOM if new.startswith(_BOM) else ""

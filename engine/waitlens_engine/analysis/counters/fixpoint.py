@@ -18,6 +18,7 @@ from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.inheritance import inherited_after, inherited_at_starts
+from waitlens_engine.analysis.counters.kept_solutions import KeptSolutions
 from waitlens_engine.analysis.counters.running import run_block
 from waitlens_engine.analysis.counters.state import CounterState, Position, join
 from waitlens_engine.base.columns import Columns, moved
@@ -58,6 +59,7 @@ class FunctionModel:
         self._memos, self._position, self._checkpoint = memos, position, checkpoint
         self._solved: dict[Hashable, Solved[Any]] = {}
         self._solved_earlier: dict[Hashable, Solved[Any]] = {}
+        self.kept = KeptSolutions(flow.shape, checkpoint)
         self._known_branches: list[Branches] = []
         self._runs = [_UNREACHED] * len(flow.nodes)
         if earlier and flow.lineage:
@@ -135,6 +137,7 @@ class FunctionModel:
 
     def _continue_from(self, earlier: FunctionModel, lineage: Lineage) -> None:
         self._solved_earlier = dict(earlier._solved)
+        self.kept.follow(earlier.kept, lineage)
         self._runs = moved(earlier._runs, lineage.former)
         # Those of another graph hold all its code, so they go as soon as they are of no use.
         is_wanted = lineage.former is None or "branches" in vars(earlier)

@@ -100,7 +100,7 @@ class Occupancy:
             after = self._after(nodes[index], counter, count)
             return [(successor, after) for successor in nodes[index].successors]
 
-        return self._function.solve((counter, extreme), Problem(0, step, extreme))
+        return self._function.kept.solve((counter, extreme), Problem(0, step, extreme))
 
     def _over_possible_paths(self, counter: Counter, extreme: Extreme) -> list[int | None]:
         flow, branches = self._function.flow, self._function.branches
@@ -126,5 +126,6 @@ class Occupancy:
                 elif moved := {n: c for n, old in after.items() if (c := fields.along(old, edge))}:
                     yield successor.index, moved
 
-        found = self._function.solve((counter, extreme, branches), Problem({0: ALWAYS}, step, join))
+        problem = Problem({0: ALWAYS}, step, join)
+        found = self._function.kept.solve((counter, extreme, "possible"), problem, branches)
         return [sign * min(variants) if variants else None for variants in found]

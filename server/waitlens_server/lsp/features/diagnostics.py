@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Hashable, Iterator
-from itertools import islice
+from functools import cached_property
+from itertools import compress, islice
 
 from lsprotocol.types import DiagnosticSeverity, DiagnosticTag
 from pygls.uris import from_fs_path
@@ -34,15 +35,33 @@ class EncodedDiagnostics:
 
     def __init__(self, view: DocumentView, earlier: EncodedDiagnostics | None) -> None:
         notices, findings = _within_the_limit(view)
-        known = earlier._by_key if earlier else {}
-        self._by_key: dict[Hashable, str] = {}
+        self._is_ascii = view.text.is_ascii
+        self._encoded: dict[int, tuple[Finding, Hashable, str]] = {}
+        """By the identity of the finding, those that have a key."""
+        # Where columns do not depend on the text, a finding that the engine kept is unchanged.
+        kept = earlier._encoded if earlier and earlier._is_ascii and self._is_ascii else {}
         items = list(map(json.dumps, notices))
         for through, finding in findings:
-            key = _key(view, finding) if through is view else None
-            items.append(known.get(key) or json.dumps(diagnostic(through, finding)))
-            if key:
-                self._by_key[key] = items[-1]
+            if through is not view:
+                items.append(json.dumps(diagnostic(through, finding)))
+                continue
+            encoded = kept.get(id(finding)) or _encoded(view, finding, earlier)
+            items.append(encoded[2])
+            if encoded[1]:
+                self._encoded[id(finding)] = encoded
         self.items = EncodedJson(f"[{', '.join(items)}]")
+
+    @cached_property
+    def by_key(self) -> dict[Hashable, str]:
+        return {key: item for _, key, item in self._encoded.values()}
+
+
+def _encoded(
+    view: DocumentView, finding: Finding, earlier: EncodedDiagnostics | None
+) -> tuple[Finding, Hashable, str]:
+    key = _key(view, finding)
+    known = earlier.by_key.get(key) if earlier and key else None
+    return finding, key, known or json.dumps(diagnostic(view, finding))
 
 
 def _within_the_limit(view: DocumentView) -> tuple[list[Json], list[Shown]]:
@@ -53,8 +72,10 @@ def _within_the_limit(view: DocumentView) -> tuple[list[Json], list[Shown]]:
     if problem := view.snapshot.inputs.settings_error:
         notices.append(_notice(view, "error", f"{problem}. The file is checked without it."))
     if left_out > 0:
+        severities = [finding.severity for _, finding in findings]
+        present = filter(set(severities).__contains__, _SEVERITIES)
         by_severity = (
-            each for name in _SEVERITIES for each in findings if each[1].severity == name
+            each for name in present for each in compress(findings, map(name.__eq__, severities))
         )
         *findings, (_, first_left_out) = islice(by_severity, MOST_DIAGNOSTICS + 1)
         message = f"{left_out:,} more findings are not marked. `waitlens check` lists them all."
