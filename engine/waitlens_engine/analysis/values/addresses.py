@@ -39,7 +39,7 @@ def share_a_word(load: Place, store: Place, target: Target) -> bool:
     if not isinstance(distance, int):
         return False
     is_one_trip = load.node is store.node and load.offset < store.offset
-    if not (is_one_trip or _is_invariant(read, load.function.flow)):
+    if not (is_one_trip or _is_invariant(read, load.function.values, load.function.flow)):
         return False
     stored = store.instruction.decoded.registers(Role.DATA).bit_count() * 2
     return -stored < signed(distance) < load.instruction.writes.bit_count() * 2
@@ -80,12 +80,11 @@ def _offset_unit(target: Target) -> int:
     return 4 if target.generation < 8 else 1
 
 
-def _is_invariant(pointer: _Pointer, flow: Flow) -> bool:
+def _is_invariant(pointer: _Pointer, values: FunctionValues, flow: Flow) -> bool:
     """Whether it is the same on every trip of any loop."""
-    for term in (*leaves_of(pointer.low), *leaves_of(pointer.high)):
-        if term.operator in (Leaf.OPAQUE, Leaf.MERGED) and flow.shape.loops.depth[term.detail[0]]:
-            return False
-    return True
+    leaves = (*leaves_of(pointer.low), *leaves_of(pointer.high))
+    placed = (term for term in leaves if term.operator in (Leaf.OPAQUE, Leaf.MERGED))
+    return not any(flow.shape.loops.depth[values.node_of(term)] for term in placed)
 
 
 def flat_through_aperture(flow: Flow, target: Target) -> frozenset[Statement]:
