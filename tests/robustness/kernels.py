@@ -2,12 +2,15 @@
 
 import re
 import runpy
+from unittest.mock import patch
 
 from analysis import test_against_simulator, test_races_against_simulator
 from asm.programs import damaged
 from asm.reading import SAMPLES
 from cli.running import ROOT
 from robustness.editing import edit_and_compare
+from waitlens_engine.analysis.lds import study
+from waitlens_engine.analysis.lds.unrolling import Unroller
 from waitlens_engine.base.options import Options
 from waitlens_engine.base.source import split_lines
 
@@ -51,13 +54,26 @@ _gemm = runpy.run_path(str(ROOT / "bench/inputs.py"))["gemm"]
 def edit_kernel(random):
     make = random.choice([_with_lds] * 4 + [_with_loops] * 4 + [_pipelined, _small])
     lines, processor = make(random)
-    edit_and_compare(_typed(lines, random), "asm", Options(mcpu=processor), random)
+    with _small_budget_for_lds(random):
+        edit_and_compare(_typed(lines, random), "asm", Options(mcpu=processor), random)
 
 
 def edit_sample(random):
     """The samples have includes, macros, encoded words, listings and several kernels."""
     lines = split_lines(random.choice([*SAMPLES.values(), *EXAMPLES]))
-    edit_and_compare(_typed(lines, random), "asm", Options(), random)
+    with _small_budget_for_lds(random):
+        edit_and_compare(_typed(lines, random), "asm", Options(), random)
+
+
+def _small_budget_for_lds(random):
+    """A damaged loop often spends the whole budget, which would leave time for few seeds."""
+    divisor = random.choice([1, *[20] * 29])
+
+    def unroller(*given):
+        *others, effort = given
+        return Unroller(*others, effort._replace(runs=effort.runs // divisor))
+
+    return patch.object(study, "Unroller", unroller)
 
 
 def _with_lds(random):

@@ -31,7 +31,8 @@ class _Kept(NamedTuple):
 
     def has_fields_of(self, branches: Branches | None) -> bool:
         """Conditions in other fields mean something else."""
-        return not (branches and self.branches) or branches.fields is self.branches.fields
+        own = self.branches
+        return not (branches and own) or branches.fields.starts == own.fields.starts
 
 
 class KeptSolutions:
