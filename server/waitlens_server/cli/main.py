@@ -8,10 +8,13 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from waitlens_server.cli.arguments import parse
 from waitlens_server.cli.terminal import (
+    CLEAN,
     COULD_NOT_RUN,
+    FINDINGS,
     INTERRUPTED,
     PIPE_CLOSED,
     CommandError,
@@ -19,6 +22,17 @@ from waitlens_server.cli.terminal import (
     exit_on_sigterm,
 )
 from waitlens_server.settings import SettingsError
+
+_WITH_WORK_AT_EXIT = ("multiprocessing", "pygls", "cProfile", "coverage")
+
+
+def start() -> NoReturn:
+    """The whole program. Taking the interpreter apart would add a thirtieth to a small check."""
+    status = main()
+    if status in (CLEAN, FINDINGS) and sys.modules.keys().isdisjoint(_WITH_WORK_AT_EXIT):
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def main(words: Sequence[str] | None = None) -> int:
