@@ -465,7 +465,7 @@ def test_of_two_idle_waits_one_stays_to_fill_the_state():
 
 
 POOLS = {
-    "gfx942": [WRITE, DPP, CMPX, XDL, XDL_OTHER, ACC_READ, "s_nop 1", "s_mov_b32 s0, 0"],
+    "gfx942": [WRITE, DPP, CMPX, XDL, XDL_OTHER, ACC_READ, "s_nop 1", "s_waitcnt lgkmcnt(0)"],
     "gfx1010": [LOAD, LDS, "s_mov_b32 s4, 0", "v_mov_b32 v7, 0", "s_mov_b32 s0, 0"],
 }
 
@@ -490,3 +490,16 @@ def test_edits_give_what_a_fresh_check_gives(cpu, seed):
         assert [(f.span, f.message) for f in edited] == [(f.span, f.message) for f in fresh]
         seen += sum(each.code == "wait-state" for each in fresh)
     assert seen
+
+
+@pytest.mark.parametrize("edited", [0, -2])
+def test_an_idle_wait_is_judged_again_when_a_neighbouring_block_changes(edited):
+    lines = [M0, ".La:", "s_waitcnt vmcnt(0)", ".Lb:", "s_sendmsg sendmsg(1)", "s_endpgm"]
+    # The rest keeps the same rows in play, and makes each label begin a block.
+    rest = [M0, "s_cbranch_scc0 .La", "s_cbranch_scc0 .Lb", "s_sendmsg sendmsg(1)", "s_endpgm"]
+    without = list(lines)
+    without[edited] = "s_mov_b32 s1, s0"
+    session = Session(PATH, Host(), "asm")
+    for version, is_spare in ((without, True), (lines, False), (without, True)):
+        found = session.analyze([*version[:-1], *rest], Options(mcpu="gfx900")).findings
+        assert any(each.code == "redundant-wait" for each in found) == is_spare

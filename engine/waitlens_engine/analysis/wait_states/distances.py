@@ -129,7 +129,26 @@ class NearDistances(Distances):
         return self._entering[node.index]
 
     def may_separate(self, node: Node, offset: int, gone: Container[Instruction]) -> bool:
-        return self._screen.may_separate(node.index, offset, gone)
+        if gone:
+            return self._screen.may_separate(node.index, offset, gone)
+        answers = self._separating.setdefault(node.index, {})
+        if offset not in answers:
+            answers[offset] = self._screen.may_separate(node.index, offset, ())
+        return answers[offset]
+
+    @cached_property
+    def _separating(self) -> dict[int, dict[int, bool]]:
+        """What `may_separate` has said, by node and offset. It outlasts edits that are far away."""
+        flow, blocks = self.flow, self._function.blocks
+        shelf = self._model.remembered(_shelf_of_answers)(flow.identity, self.watchlist)
+        outdated = shelf.take(flow, blocks)
+        kept = {}
+        if outdated and outdated.former is None:
+            kept = outdated.result.copy()
+            for index in self._screen.around(outdated.changed):
+                kept.pop(index, None)
+        shelf.put(flow, blocks, kept)
+        return kept
 
     def survey(self) -> Survey:
         suspects, blocks = self._suspects(), self._function.blocks
@@ -235,6 +254,10 @@ def on_leaving(node: Node, state: Recency) -> Recency:
 
 
 def _shelf_of_suspects(function: object, watchlist: Watchlist) -> Shelf[set[int]]:
+    return Shelf()
+
+
+def _shelf_of_answers(function: object, watchlist: Watchlist) -> Shelf[dict[int, dict[int, bool]]]:
     return Shelf()
 
 

@@ -7,13 +7,14 @@ of suspicion.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.wait_states.block_profiles import BlockProfile
 from waitlens_engine.analysis.wait_states.scan import Recent, shortages_of
 from waitlens_engine.analysis.wait_states.windows import Watchlist
+from waitlens_engine.ir.graph import Graph
 
 
 class Screen:
@@ -49,13 +50,21 @@ class Screen:
 
     def behind(self, nodes: Iterable[int], reach: int) -> dict[int, int]:
         """The nodes that end within so many states before one of these, and the fewest between."""
+        return self._within(nodes, reach, self._flow.shape.incoming)
+
+    def around(self, nodes: Collection[int]) -> set[int]:
+        """These nodes, and those that a window can join to one of them."""
+        reach, successors = self._watchlist.longest, self._flow.shape.successors
+        return {*nodes, *self.behind(nodes, reach), *self._within(nodes, reach, successors)}
+
+    def _within(self, nodes: Iterable[int], reach: int, edges: Graph) -> dict[int, int]:
         gaps: dict[int, int] = {}
-        work, incoming = [(index, 0) for index in nodes], self._flow.shape.incoming
+        work = [(index, 0) for index in nodes]
         for index, gap in work:
-            for earlier in incoming[index]:
-                if gap < gaps.get(earlier, reach):
-                    gaps[earlier] = gap
-                    work.append((earlier, gap + self._blocks[earlier].states))
+            for other in edges[index]:
+                if gap < gaps.get(other, reach):
+                    gaps[other] = gap
+                    work.append((other, gap + self._blocks[other].states))
         return gaps
 
     def _open_after(self, index: int) -> list[Recent]:
