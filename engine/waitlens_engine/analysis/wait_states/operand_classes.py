@@ -88,6 +88,8 @@ def _special_sources(decoded: Decoded) -> int:
 
 def _gcn_valu(decoded: Decoded) -> int:
     found, modifiers = _special_sources(decoded), decoded.modifiers
+    if decoded.writes & SCALAR:
+        found |= c.VALU_WRITING_SCALAR
     if not modifiers:
         return found
     if not _DPP_CONTROLS.isdisjoint(modifiers):
@@ -113,7 +115,7 @@ def _shifts_with_gaps(dpp: Decoded) -> bool:
 def _packed(decoded: Decoded) -> int:
     name, highs = decoded.opcode.operation, decoded.modifiers.get("op_sel_hi")
     takes_high = any(highs.arguments[:1]) if highs else "_mix" not in name
-    return c.PACKED * takes_high
+    return c.PACKED * takes_high | c.VALU_WRITING_SCALAR * bool(decoded.writes & SCALAR)
 
 
 def _rdna_valu(decoded: Decoded) -> int:

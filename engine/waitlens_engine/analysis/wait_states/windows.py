@@ -60,6 +60,9 @@ _window = cache(Window)
 class Watchlist(dict[Profile, list[Window]]):
     """The windows that each profile opens."""
 
+    # It is a key of other tables, by identity.
+    __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
+
     def __init__(self, rows: tuple[Spacing, ...]) -> None:
         self.rows = rows
         self.primer = next((row.gap.primer for row in rows if row.gap.primer), None)
@@ -77,12 +80,6 @@ class Watchlist(dict[Profile, list[Window]]):
             rows = tuple(row for row in self.rows if _can_apply(row, *key))
             found = self._among[key] = _watchlist(rows)
         return found
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return id(self)
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
 
     def __missing__(self, profile: Profile) -> list[Window]:
         groups: dict[tuple[Use, Interlude], list[Spacing]] = {}

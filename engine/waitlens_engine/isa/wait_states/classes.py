@@ -16,6 +16,8 @@ ARITHMETIC = _bit()
 """Any but such a copy."""
 WORKING_VALU = _bit()
 """Any but `v_nop`, which gfx10 and later discard early."""
+VALU_WRITING_SCALAR = _bit()
+"""Before gfx10. Few do, so most code is spared the rows for SGPRs, vcc and EXEC."""
 VALU_WRITING_SGPR = _bit()
 """Through a mask result or an implicit one, which leaves out `v_readlane`."""
 DUAL = _bit()

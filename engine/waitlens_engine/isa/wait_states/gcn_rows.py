@@ -25,8 +25,9 @@ _GCN = f"gfx6 gfx7 {_FROM_GFX8}"
 _GUIDE, _LLVM = Authority.GUIDE, Authority.LLVM
 _MODE, _TRAPSTS = 1 << 1, 1 << 3
 
-_VALU_WRITES_SCALAR = Side(c.VALU, Use.WRITES, SCALAR)
-_VALU_WRITES_EXEC = Side(c.VALU, Use.WRITES, EXEC)
+_VALU_WRITES_SCALAR = Side(c.VALU_WRITING_SCALAR, Use.WRITES, SCALAR)
+_VALU_WRITES_EXEC = _VALU_WRITES_SCALAR._replace(within=EXEC)
+_VALU_WRITES_VCC = _VALU_WRITES_SCALAR._replace(within=VCC)
 _VALU_WRITES_VGPR = Side(c.VALU, Use.WRITES, VGPRS)
 _SALU_WRITES_M0 = Side(c.SALU, Use.WRITES, M0)
 _UNLESS_REWRITTEN = Interlude(settled_by=c.SALU)
@@ -49,7 +50,7 @@ ROWS = (
             _VALU_WRITES_SCALAR, Side(c.READ_LANE | c.WRITE_LANE, Use.LANE_SELECT), 4, _GUIDE,
             _UNLESS_REWRITTEN),
     Spacing("vcc from the VALU to `v_div_fmas`", _GCN,
-            Side(c.VALU, Use.WRITES, VCC), Side(c.DIV_FMAS), 4, _GUIDE, _UNLESS_REWRITTEN),
+            _VALU_WRITES_VCC, Side(c.DIV_FMAS), 4, _GUIDE, _UNLESS_REWRITTEN),
     Spacing("vcc or EXEC from the VALU to `vccz` or `execz`", _GCN,
             _VALU_WRITES_SCALAR, Side(c.READS_ZERO_FLAG, Use.SOURCES, VCC | EXEC), 5, _GUIDE,
             _UNLESS_REWRITTEN, verdicts=ONLY_ASSEMBLY),
@@ -58,7 +59,7 @@ ROWS = (
     Spacing("a carry or a mask from the VALU to the VALU", _CDNA3,
             _VALU_WRITES_SCALAR, Side(c.VALU, Use.MASK), 2, _LLVM, verdicts=ONLY_LLC),
     Spacing("vcc from the VALU to an implicit use in the VALU", _CDNA3,
-            Side(c.VALU, Use.WRITES, VCC), Side(c.VALU, Use.READS), 2, _LLVM, verdicts=ONLY_LLC),
+            _VALU_WRITES_VCC, Side(c.VALU, Use.READS), 2, _LLVM, verdicts=ONLY_LLC),
 
     # Instructions that cross lanes.
     Spacing("a VGPR to DPP", _FROM_GFX8,

@@ -71,8 +71,8 @@ def _overlap_row(families: str, first: Side, second: int, distance: dict[int, in
 # fmt: off
 _GFX908_ROWS = (
     Spacing("EXEC from the VALU to the matrix unit", "gfx908",
-            Side(c.VALU | c.INLINE_ASM, Use.WRITES, EXEC), Side(c.MFMA | c.ACCVGPR_WRITE), 4,
-            _LLVM, _UNLESS_REWRITTEN),
+            Side(c.VALU_WRITING_SCALAR | c.INLINE_ASM, Use.WRITES, EXEC),
+            Side(c.MFMA | c.ACCVGPR_WRITE), 4, _LLVM, _UNLESS_REWRITTEN),
     Spacing("a VGPR to the matrix unit", "gfx908",
             Side(c.VALU | c.INLINE_ASM, Use.WRITES, VGPRS),
             Side(c.MFMA | c.ACCVGPR_WRITE, Use.SOURCES), 2, _LLVM),
@@ -109,7 +109,7 @@ _GFX908_ROWS = (
 ROWS = (
     *_GFX908_ROWS,
     Spacing("EXEC from the VALU to the matrix unit", _FROM_CDNA2,
-            Side(c.VALU, Use.WRITES, EXEC, none_of=c.MFMA), Side(c.MFMA), 4, _GUIDE,
+            Side(c.VALU_WRITING_SCALAR, Use.WRITES, EXEC), Side(c.MFMA), 4, _GUIDE,
             _UNLESS_REWRITTEN),
     Spacing("a VGPR to the matrix unit", _FROM_CDNA2,
             Side(c.VALU, Use.WRITES, VECTOR, none_of=c.MFMA | c.DOT),
