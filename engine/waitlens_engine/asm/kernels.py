@@ -85,7 +85,8 @@ def metadata_fields(lines: Sequence[str]) -> Iterator[KernelField]:
         pairs = [(key.lower().replace("_", ""), value) for key, value in re.findall(_KEY, entry)]
         symbols = [value.strip(" \t'\"") for key, value in pairs if key.startswith("symbol")]
         # PAL's metadata, for one, has no entry for each kernel. Its wave size still holds.
-        kernel = re.sub(r"[.@]kd$", "", symbols[0]) if len(symbols) == 1 else _NO_KERNEL
+        kernel = symbols[0] if len(symbols) == 1 else _NO_KERNEL
+        kernel = kernel[:-3] if kernel.endswith((".kd", "@kd")) else kernel
         for key, value in pairs:
             if name := _METADATA_FIELDS.get(key):
                 names = [name + x for x in "xyz"] if name.startswith("reqd") else [name]

@@ -10,8 +10,10 @@ from waitlens_engine.analysis.counters.state import Flight, wait_for
 from waitlens_engine.analysis.lds.events import Site
 from waitlens_engine.analysis.lds.functions import FunctionLds, lds_of
 from waitlens_engine.analysis.lds.results import Omission, Race
+from waitlens_engine.analysis.lds.studies import studies
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.base.findings import Finding, Related
+from waitlens_engine.fixes.placement import Placer, Repair
 from waitlens_engine.isa import waits
 from waitlens_engine.rules import hazards
 from waitlens_engine.rules.hazards import Reported
@@ -20,7 +22,6 @@ from waitlens_engine.rules.wording import line_of, placed
 
 if TYPE_CHECKING:
     from waitlens_engine.analysis.lds.study import Study
-    from waitlens_engine.fixes.placement import Repair
 
 _MOST_DECISIONS = 8
 
@@ -43,8 +44,6 @@ def lds_races(model: ProgramModel, root: str) -> list[Reported]:
                 first.causes = hazards.tightest_first(model, first.causes + sighting.causes)
     if not mendable:
         return reported
-    from waitlens_engine.fixes.placement import Placer
-
     sightings = list(mendable.values())
     needs = [(each.place, each.causes) for each in sightings]
     repairs = Placer(model, root).repairs(needs)
@@ -53,26 +52,6 @@ def lds_races(model: ProgramModel, root: str) -> list[Reported]:
             Reported(sighting.finding(repair), None if isinstance(repair, str) else repair)
         )
     return reported
-
-
-def studies(model: ProgramModel) -> Iterator[tuple[FunctionModel, Study | None]]:
-    """Of the functions that could race. None stands for one with too many paths."""
-    for function in model.functions:
-        lds, found = lds_of(model, function), []
-        if not lds.has_failed:
-            lds.has_failed = True
-            with model.containing(function.flow.name, function.flow.nodes[0].code.block):
-                is_studied = lds.may_race and not _is_stray(model, function) and lds.verdict.sliced
-                found = [(function, lds.verdict.study)] if is_studied else []
-                lds.has_failed = False
-        yield from found
-
-
-def _is_stray(model: ProgramModel, function: FunctionModel) -> bool:
-    """Nothing leads to it, and it runs into code that is checked as part of a function."""
-    blocks = (node.code.block for node in function.flow.nodes)
-    is_entry = lds_of(model, function).is_entry
-    return not is_entry and any(model.functions_at[block][0] is not function for block in blocks)
 
 
 class _Teller:

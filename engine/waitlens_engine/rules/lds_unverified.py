@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from waitlens_engine.analysis.lds.functions import FunctionLds, lds_of
 from waitlens_engine.analysis.lds.results import Doubt, Omission
+from waitlens_engine.analysis.lds.studies import studies, with_unplaced_accesses
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding, Related, finding
 from waitlens_engine.rules import hazards
-from waitlens_engine.rules.lds_race import studies
 from waitlens_engine.rules.lds_wording import VERBS, origin_span, origin_text
 from waitlens_engine.rules.wording import placed
 
@@ -27,18 +27,12 @@ _UNPAIRED = (
 
 def unverified_accesses(model: ProgramModel) -> Iterator[Finding]:
     yield from _of_studies(model)
-    for function in model.functions:
-        lds = lds_of(model, function)
-        if not lds.has_failed and lds.may_race and not lds.is_small and lds.verdict.unplaced:
-            nodes = lds.verdict.unplaced
-            first = next(
-                i for i, event in enumerate(lds.events(nodes[0]).events) if event.is_access
-            )
-            message = _UNPLACED.format(sum(map(lds.access_count, nodes)))
-            found = finding(
-                model.span(lds.instruction((nodes[0], first))), "lds-unverified", message
-            )
-            yield found._replace(function=function.flow.name, target=model.target.name)
+    for function, lds in with_unplaced_accesses(model):
+        nodes = lds.verdict.unplaced
+        first = next(i for i, event in enumerate(lds.events(nodes[0]).events) if event.is_access)
+        message = _UNPLACED.format(sum(map(lds.access_count, nodes)))
+        found = finding(model.span(lds.instruction((nodes[0], first))), "lds-unverified", message)
+        yield found._replace(function=function.flow.name, target=model.target.name)
 
 
 def _of_studies(model: ProgramModel) -> Iterator[Finding]:

@@ -6,20 +6,22 @@ from bisect import bisect_right
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.overtaking import sightings_in
+from waitlens_engine.analysis.lds.studies import is_lds_clear
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.silences import Silences
 from waitlens_engine.base.source import Function, Span
-from waitlens_engine.rules.hazards import Reported, once_a_line
-from waitlens_engine.rules.lds_race import lds_races
-from waitlens_engine.rules.lds_unverified import unverified_accesses
 from waitlens_engine.rules.needless_wait import needless_waits
 from waitlens_engine.rules.not_analysed import blind_spots
 from waitlens_engine.rules.wait_state import close_pairs, wait_state_findings
 from waitlens_engine.rules.wording import with_body
+
+if TYPE_CHECKING:
+    from waitlens_engine.rules.hazards import Reported
 
 _NEEDLESS = ("redundant-wait", "overstrong-wait")
 
@@ -37,11 +39,12 @@ class Report:
         found = [*map(self._in_its_function, model.program.findings), *blind_spots(model)]
         # A line that could not be read may be the very one that needs a wait.
         half_typed = {finding.function for finding in found if finding.code == "syntax-error"}
-        for_memory = [*lds_races(model, root), *_system_stores(model, root)]
+        races, doubts = _lds_findings(model, root)
+        for_memory = [*races, *_system_stores(model, root)]
         self.hazards = _missing_waits(model, root, self._is_silenced)
         """One for each expansion."""
         self.hazards += [each for each in for_memory if not self._is_silenced(each.finding)]
-        found += once_a_line(each.finding for each in self.hazards)
+        found += _once_a_line(self.hazards)
         suspects = {wait for each in self.hazards for wait in each.waits_at_fault(model.target)}
         self.close_pairs = close_pairs(model, root, self._is_silenced)
         found += wait_state_findings(self.close_pairs)
@@ -52,7 +55,7 @@ class Report:
             and suspects.isdisjoint(expansions)
             and not self._is_silenced(finding)
         ]
-        found += [*_uneven_counts(model), *unverified_accesses(model), *model.failures]
+        found += [*_uneven_counts(model), *doubts, *model.failures]
         found = [finding for finding in found if not self._is_silenced(finding)]
         self.findings = found + [finding for finding, _ in self.needless]
         if processor != model.target.name:
@@ -119,6 +122,24 @@ def _missing_waits(
     from waitlens_engine.rules.missing_wait import missing_waits
 
     return missing_waits(model, seen, root, is_silenced)
+
+
+def _once_a_line(hazards: list[Reported]) -> Iterable[Finding]:
+    if not hazards:
+        return ()
+    from waitlens_engine.rules.hazards import once_a_line
+
+    return once_a_line(each.finding for each in hazards)
+
+
+def _lds_findings(model: ProgramModel, root: str) -> tuple[list[Reported], Iterable[Finding]]:
+    """The races, and the accesses that are in doubt."""
+    if is_lds_clear(model):
+        return [], ()
+    from waitlens_engine.rules.lds_race import lds_races
+    from waitlens_engine.rules.lds_unverified import unverified_accesses
+
+    return lds_races(model, root), unverified_accesses(model)
 
 
 def _system_stores(model: ProgramModel, root: str) -> Iterable[Reported]:

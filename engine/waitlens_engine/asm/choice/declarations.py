@@ -21,6 +21,7 @@ WORDS = (".amdgcn_target", "amdhsa.target", "_isa", "include")
 
 _DECLARATIONS = (".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target", ".hsa_code_object_isa")
 _INCLUDE = r'(?i)\s*(?:[\w.$]+:\s*)*(?:\.|#\s*)include\s*["<]([^">]*)'
+_NUMBERED = r"_isa\s+(\d\d?)\s*,\s*(\d)\s*,\s*(\d\d?)\b"
 _OLD_STEPPINGS = {"gfx800": "gfx802", "gfx804": "gfx803", "gfx901": "gfx900", "gfx903": "gfx902"}
 _OLD_STEPPINGS |= {"gfx905": "gfx904", "gfx907": "gfx906"}
 _MOST_FILES = 10_000
@@ -105,7 +106,7 @@ def processor_numbered(major: int, minor: int, stepping: int) -> str:
 
 
 def _processor_in(declaration: str) -> str | None:
-    if version := re.search(r"_isa\s+(\d\d?)\s*,\s*(\d)\s*,\s*(\d\d?)\b", declaration):
+    if "_isa" in declaration and (version := re.search(_NUMBERED, declaration)):
         return processor_numbered(*map(int, version.groups()))
     if match := re.search(r"-(gfx\w+(?:(?:-\d+)?-generic)?)((?::\w+[+-])*)(?![\w\\])", declaration):
         # Code object v3 wrote `gfx906+xnack`.
