@@ -47,6 +47,14 @@ class Engine:
         self.last_layout: Layout | None = None
         self.functions: dict[str, FunctionModel] = {}
         """With `last_layout`, those of the last version that was finished."""
+        self._blocks_held: set[Block] = set()
+
+    def release_replaced_blocks(self) -> None:
+        """For when no earlier analysis is in use. Each block is in a cycle with its code."""
+        blocks = set(self.last_layout.blocks if self.last_layout else ())
+        for block in self._blocks_held - blocks:
+            block.codes.clear()
+        self._blocks_held = blocks
 
     def position(self, instruction: Instruction) -> tuple[int, int]:
         """It outlives versions, so it can be part of a memo's key."""

@@ -34,6 +34,8 @@ class AssemblyLanguage:
         self._path, self._chooser = path, TargetChooser(path, self._host)
         for reader in self._readers.values():
             reader.move_to(path)
+        for engine in self._engines.values():
+            engine.release_replaced_blocks()
 
     def analyze(self, lines: Sequence[str], options: Options) -> Analysis:
         chosen = self._chooser.choose(lines, options)

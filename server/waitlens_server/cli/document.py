@@ -32,13 +32,16 @@ class Document(CheckedFile):
         self.rules = settings.rules
         self._content = _read_stdin() if path == "-" else content_of(path)
         options = with_flags(settings.options, arguments)
+        self._cycle: object = None
+        if earlier:
+            earlier._cycle = None
         quotable = quotable or quotable_for([name], arguments)
         super().__init__(name, self._content, options, quotable, earlier=earlier)
 
     def analyze(self) -> Analysis:
         analysis = super().analyze()
         # Freeing a large analysis takes a tenth as long as making it. Only the collector frees a
-        # cycle, and `main` lets that run between files, but not at exit.
+        # cycle, and `main` does not let that run at exit.
         self._cycle = (self, analysis)
         return analysis
 

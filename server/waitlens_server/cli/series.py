@@ -14,8 +14,8 @@ from waitlens_server.cli.job import CheckJob
 from waitlens_server.cli.report import FileReport
 
 # Since the last search for cycles, which also pays for all that is still in use.
-_MOST_NEW_OBJECTS = 800_000
-_MOST_BYTES_READ = 16 << 20
+_MOST_NEW_OBJECTS = 400_000
+_MOST_BYTES_READ = 32 << 20
 
 
 class Series:
@@ -25,7 +25,9 @@ class Series:
         self._bytes_read = 0
 
     def check(self, path: str) -> list[FileReport]:
-        if gc.get_count()[0] > _MOST_NEW_OBJECTS or self._bytes_read > _MOST_BYTES_READ:
+        # The last file's analysis is still in use, and may have an object for each character.
+        spare = gc.get_count()[0] - (len(self._last.text) if self._last else 0)
+        if spare > _MOST_NEW_OBJECTS or self._bytes_read > _MOST_BYTES_READ:
             gc.collect()
             self._bytes_read = 0
         self._bytes_read += _size_of(path)

@@ -53,13 +53,14 @@ def input_of(register: int) -> Term:
     return leaf(Leaf.INPUT, register, not register & VECTOR)
 
 
-class BlockValues:
+class BlockValues(OnDemand[tuple[int, int, bool], Value]):
     """An offset is the index of an instruction. The block's length stands for its end."""
 
     def __init__(
         self, instructions: Sequence[Decoded], wave_size: int, clears_high_half: bool = False
     ) -> None:
         """Before gfx10, a 16-bit result clears the rest of its register."""
+        super().__init__()
         self._clears_high_half = clears_high_half
         self.instructions = instructions
         self._is_wide = wave_size == 64
@@ -68,7 +69,6 @@ class BlockValues:
             -1 if each.flaw and each.may_write_anything else each.writes for each in instructions
         ]
         self._writers: dict[int, list[int]] = {}
-        self._result = OnDemand(self._compute)
 
     def of(self, instructions: Sequence[Decoded]) -> BlockValues:
         """Those of other instructions, on the same processor."""
@@ -206,17 +206,17 @@ class BlockValues:
         return apply(Operator.OR, apply(Operator.SHIFT_LEFT, result, shift), rest)
 
     def _evaluate(self, formula: str, offset: int, instruction: Decoded) -> Value:
-        def value_of(part: Formula) -> Value:
-            if isinstance(part, tuple):
-                return apply(part[0], *map(value_of, part[1]))
-            value = part if isinstance(part, int) else self._named(part, offset, instruction)
-            if value is None:
-                raise _NoFormulaError
-            return value
-
         if not formula:
             raise _NoFormulaError
-        return value_of(parsed(formula))
+        return self._value_of(parsed(formula), offset, instruction)
+
+    def _value_of(self, part: Formula, offset: int, instruction: Decoded) -> Value:
+        if isinstance(part, tuple):
+            return apply(part[0], *[self._value_of(each, offset, instruction) for each in part[1]])
+        value = part if isinstance(part, int) else self._named(part, offset, instruction)
+        if value is None:
+            raise _NoFormulaError
+        return value
 
     def _named(self, name: str, offset: int, instruction: Decoded) -> Value | None:
         stem, word = name.removesuffix("_hi"), int(name.endswith("_hi"))

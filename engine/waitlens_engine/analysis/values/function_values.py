@@ -22,10 +22,11 @@ from waitlens_engine.ir.graph import immediate_dominators
 from waitlens_engine.isa.registers import VECTOR
 
 
-class FunctionValues:
+class FunctionValues(OnDemand[tuple[int, int], Value]):
     """Nodes go by their indices. `Leaf.INPUT` is a register at the function's entry."""
 
     def __init__(self, flow: Flow) -> None:
+        super().__init__()
         self._nodes = flow.nodes
         self._incoming = flow.shape.incoming
         self._dominator = immediate_dominators(self._incoming, flow.shape.order)
@@ -42,7 +43,6 @@ class FunctionValues:
         self._node_of: dict[Term, int] = {}
         self.asked = 0
         """The registers whose values have been followed from block to block."""
-        self._at_end = OnDemand(self._compute_at_end)
 
     def before(self, node: int, offset: int, register: int) -> Value:
         return self.lifted(node, self._nodes[node].code.values.before(offset, register))
@@ -58,7 +58,7 @@ class FunctionValues:
         return self.at_end(self._dominator[node], register) if node else input_of(register)
 
     def at_end(self, node: int, register: int) -> Value:
-        return self._at_end((self._owner(node, register), register))
+        return self._result((self._owner(node, register), register))
 
     def node_of(self, term: Term) -> int:
         """Where a leaf that is written or merged gets its value."""
@@ -81,7 +81,7 @@ class FunctionValues:
         owners.update(dict.fromkeys(passed, node))
         return node
 
-    def _compute_at_end(self, key: tuple[int, int]) -> Value:
+    def _compute(self, key: tuple[int, int]) -> Value:
         index, register = key
         node = self._nodes[index]
         end = len(node.code.instructions)

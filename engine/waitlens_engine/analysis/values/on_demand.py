@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from threading import RLock
 from typing import Generic, TypeVar
 
@@ -17,17 +17,22 @@ class _TooDeepError(Exception):
 
 
 class OnDemand(Generic[_Key, _Result]):
-    """A call that nests too deep is put off: its result is found first, and its callers rerun."""
+    """A call that nests too deep is put off: its result is found first, and its callers rerun.
 
-    def __init__(self, function: Callable[[_Key], _Result]) -> None:
-        self._function = function
+    The function is a subclass's method, since holding a bound one would make a cycle.
+    """
+
+    def __init__(self) -> None:
         self._known: dict[_Key, _Result] = {}
         self._wanted: list[_Key] = []
         self._depth = 0
         # Requests on several threads may question one analysis.
         self._lock = RLock()
 
-    def __call__(self, key: _Key) -> _Result:
+    def _compute(self, key: _Key) -> _Result:
+        raise NotImplementedError
+
+    def _result(self, key: _Key) -> _Result:
         if key not in self._known:
             with self._lock:
                 if self._depth:
@@ -51,6 +56,6 @@ class OnDemand(Generic[_Key, _Result]):
             raise _TooDeepError
         self._depth += 1
         try:
-            self._known[key] = self._function(key)
+            self._known[key] = self._compute(key)
         finally:
             self._depth -= 1
