@@ -16,7 +16,7 @@ def blind_spots(model: ProgramModel) -> Iterator[Finding]:
     told: set[object] = set()
     for function in model.functions:
         flow = function.flow
-        flawed = [each for node in flow.nodes_where(_is_flawed) for each in node.code.acting]
+        flawed = [each for node in flow.nodes_where(_is_flawed) for each in node.code.rare]
         faults = [(each, each.flaw) for each in flawed if each.flaw]
         faults += [
             (jump, Flaw("not-analysed", f"What runs after this is not checked: {reason}."))
@@ -31,7 +31,7 @@ def blind_spots(model: ProgramModel) -> Iterator[Finding]:
 
 
 def _is_flawed(code: Code) -> bool:
-    return any(each.flaw for each in code.acting)
+    return any(each.flaw for each in code.rare)
 
 
 def _finding(model: ProgramModel, instruction: Instruction, code: str, message: str) -> Finding:

@@ -27,6 +27,8 @@ class Code:
         instructions, rare, self.mode_after = lowering.lower(block.passage, block.statements, mode)
         self.instructions = instructions
         self.acting = [instruction for instruction in instructions if not instruction.is_plain]
+        self.rare = rare
+        """Those with a flaw, barriers, messages, and a few more. Most blocks have none."""
         self.writes = _union([instruction.writes for instruction in instructions])
         self.has_barrier = self.takes_address = False
         self.addressed: list[str] = []

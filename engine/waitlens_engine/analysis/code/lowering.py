@@ -24,7 +24,7 @@ _Line: TypeAlias = tuple[Decoded, Conduct, bool, tuple[Operand, ...]]
 class Lowered(NamedTuple):
     instructions: list[Instruction]
     rare: list[Instruction]
-    """Those that are flawed, are barriers, set a mode, or compute with an address of code."""
+    """Those that are flawed, signal, set a mode, or compute with an address of code."""
     mode_after: Mode
 
 
@@ -70,7 +70,7 @@ class Lowering:
             conduct = Conduct()
             conduct.is_plain, conduct.wait = False, decoded.wait
         is_rare = decoded.opcode.unit is Unit.SCALAR_ALU and (
-            conduct.is_barrier
+            conduct.synchronises
             or decoded.opcode.operation in SETTING_MODES
             or takes_address(decoded)
         )

@@ -95,7 +95,7 @@ def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Iss
 
 
 def _releases_in(code: Code) -> list[int]:
-    return [code.block.offsets[each.statement] for each in code.acting if _releases_vgprs(each)]
+    return [code.block.offsets[each.statement] for each in code.rare if _releases_vgprs(each)]
 
 
 def _has_store(code: Code) -> bool:
