@@ -19,6 +19,7 @@ class Instruction:
     __slots__ = (
         "access",
         "barrier_id",
+        "conduct",
         "decoded",
         "drains",
         "fields",
@@ -54,6 +55,7 @@ class Instruction:
         self.reads = decoded.reads
         self.writes = decoded.writes
         self.touches = decoded.touches
+        self.conduct = conduct
         self.is_plain = conduct.is_plain
         self.wait = conduct.wait
         self.implied = conduct.implied

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
 from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.conduct import Conduct
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.base.enums import IntEnum
@@ -20,6 +21,8 @@ _SIGNALS = ("s_barrier_signal", "s_barrier_signal_isfirst")
 _DIRECT_OPERANDS = ("lds_direct", "src_lds_direct")
 _CARRYING = (Counter.LOAD, Counter.DS, Counter.EXP, Counter.ASYNC, Counter.TENSOR)
 """The counters on which an access to LDS can stand."""
+_MOST_CONDUCTS = 2048
+"""Each version of a file makes new ones, and a reader outlives them."""
 
 
 class Act(IntEnum):
@@ -85,31 +88,28 @@ class EventReader:
         """Then all the accesses of one wave keep their order."""
         self.operand_mask = registers.M0 if LdsEvent(Act.READ) in accesses else 0
         """A plain instruction has no events, unless it reads one of these registers."""
-        self._known: dict[Hashable, tuple[LdsEvent, ...]] = {}
+        self._known: dict[Conduct, tuple[LdsEvent, ...]] = {}
 
     def events_of(self, instruction: Instruction) -> tuple[LdsEvent, ...]:
         """A kernel has only a few forms of access and wait, which it repeats thousands of times."""
-        issues = instruction.issues
-        if instruction.wait is not None:
-            form: Hashable = tuple(instruction.wait.items())
-        elif issues and not (instruction.implied or instruction.synchronises):
-            form = (
-                instruction.opcode.name,
-                instruction.access,
-                issues[0].queue,
-                issues[-1].queue,
-                instruction.is_generic,
-            )
-        elif instruction.opcode.name == "s_barrier" and not (
-            instruction.implied or instruction.flaw
-        ):
-            form = instruction.opcode.name
-        else:
-            return tuple(_events_of(instruction, self.queues))
-        events = self._known.get(form)
+        events = self._known.get(instruction.conduct)
         if events is None:
-            events = self._known[form] = tuple(_events_of(instruction, self.queues))
+            events = tuple(_events_of(instruction, self.queues))
+            if not _turns_on_operands(instruction):
+                if len(self._known) > _MOST_CONDUCTS:
+                    self._known = {}
+                self._known[instruction.conduct] = events
         return events
+
+
+def _turns_on_operands(instruction: Instruction) -> bool:
+    """Those of a barrier or of a direct read say more than the instruction's conduct does."""
+    if instruction.is_plain:
+        return True
+    is_counted = instruction.wait is not None or (
+        instruction.issues and not instruction.synchronises
+    )
+    return bool(instruction.decoded.operands) and not is_counted
 
 
 reader_for = lru_cache(maxsize=32)(EventReader)

@@ -54,13 +54,15 @@ def _traffic(code: Code, plain: Sequence[Instruction]) -> Traffic:
             others.append(each)
     if not (accesses or others):
         return _NONE
-    found = set(map(_READER.events_of, accesses + others))
+    # These answers are the same for all the instructions that share a conduct.
+    unlike = {each.conduct: each for each in accesses}.values()
+    found = [event for each in (*unlike, *others) for event in _READER.events_of(each)]
     return Traffic(
-        frozenset([event for events in found for event in events if event.act in MARKING]),
+        frozenset([event for event in found if event.act in MARKING]),
         len(accesses),
-        any(each.writes_lds for each in accesses),
-        any(each.is_generic and each.access != Access.LOAD for each in accesses),
-        any(_orders_otherwise(each) for each in accesses + others if each.synchronises),
+        any(each.writes_lds for each in unlike),
+        any(each.is_generic and each.access != Access.LOAD for each in unlike),
+        any(_orders_otherwise(each) for each in (*unlike, *others) if each.synchronises),
         code.writes < 0,
     )
 
