@@ -11,14 +11,14 @@ from waitlens_engine.analysis.lds.ranges import Range
 from waitlens_engine.analysis.lds.sketches import Leg
 from waitlens_engine.isa.lds_layout import LDS_LIMIT
 
-_GRAIN = 16
-"""A set of accesses has a bit for so many bytes that are read, and one beside it for writes.
+ROUGH, FINE = 512, 16
+"""A set of accesses has a bit for each grain of so many bytes that is read, and one for writes.
 
 The two lowest bits stand for a read and a write at an unknown address. If the accesses are to be
 traced to their nodes, a mark for each node goes below all these.
 """
 _UNKNOWN = 0b11
-_READS = int("01" * (LDS_LIMIT // _GRAIN + 1), 2)
+_READS = int("01" * (LDS_LIMIT // FINE + 1), 2)
 _WRITES = _READS << 1
 _WRITE, _SIGNAL, _ARRIVAL = Act.WRITE, Act.SIGNAL, Act.ARRIVAL
 
@@ -31,16 +31,20 @@ NOTHING: Pending = 0, 0, (), False, 0
 
 
 def joined(old: Pending, new: Pending) -> Pending:
-    flying = dict(old[2])
-    for key, bits in new[2]:
-        flying[key] = flying.get(key, 0) | bits
-    return old[0] | new[0], old[1] | new[1], tuple(flying.items()), old[3] | new[3], old[4] | new[4]
+    flights = old[2]
+    if flights != new[2]:
+        flying = dict(flights)
+        for key, bits in new[2]:
+            flying[key] = flying.get(key, 0) | bits
+        flights = tuple(flying.items())
+    return old[0] | new[0], old[1] | new[1], flights, old[3] | new[3], old[4] | new[4]
 
 
 class Watch:
     """Runs the legs of blocks, and notes the accesses that might meet."""
 
-    def __init__(self, mark_count: int, has_queues: bool) -> None:
+    def __init__(self, grain: int, mark_count: int, has_queues: bool) -> None:
+        self.grain = grain
         self.mark_count = mark_count
         """That of the nodes, or 0 if accesses are not traced to them."""
         self._has_queues = has_queues
@@ -53,9 +57,9 @@ class Watch:
         self.bare = 0
         """The writes that reach a barrier with no wait, and those barriers."""
 
-    def alike(self, mark_count: int) -> Watch:
+    def alike(self) -> Watch:
         """One that has noted nothing yet."""
-        return Watch(mark_count, self._has_queues)
+        return Watch(self.grain, self.mark_count, self._has_queues)
 
     def mark_of(self, node: int) -> int:
         return self.mark_count and 1 << node
@@ -83,17 +87,18 @@ class Watch:
         """`ranges` has one for each bundle."""
         fresh, signalled, flights, is_signalling, unwaited = state
         flying: Iterable[_Flight] = flights
+        grain, has_queues = self.grain, self._has_queues
         for bundles, aging, waits, leaves_a_write, halves in legs:
             left = {}
             for (queue, age), bits in flying:
                 added, last = aging[queue]
                 if age + added < last:
                     left[queue, age + added] = bits
-            rivals = [(key[0], bits) for key, bits in flying] if self._has_queues else None
+            rivals = [(key[0], bits) for key, bits in flying] if has_queues else None
             for act, lowest, highest, queue, final_age in bundles:
                 if found := next(ranges):
-                    first, stop = found[0] + lowest, found[1] + highest
-                    bits, opposed = _bits_of(act, first // _GRAIN, -(-stop // _GRAIN))
+                    first, stop = (found[0] + lowest) // grain, -((-found[1] - highest) // grain)
+                    bits, opposed = _bits_of(act, first, stop, grain)
                 else:
                     self.knows_all = False
                     bits, opposed = _bits_of_unknown(act)
@@ -136,9 +141,9 @@ class Watch:
 
 
 @lru_cache(maxsize=1024)
-def _bits_of(act: Act, first: int, stop: int) -> tuple[int, int]:
+def _bits_of(act: Act, first: int, stop: int, grain: int) -> tuple[int, int]:
     """Those of an access to these grains, and those of the accesses that it must not meet."""
-    first, stop = max(first, 0), min(stop, LDS_LIMIT // _GRAIN)
+    first, stop = max(first, 0), min(stop, LDS_LIMIT // grain)
     reads = _READS & (4 << 2 * stop) - (4 << 2 * first) if first < stop else 0
     return _with_opposed(act, reads, reads | 1)
 

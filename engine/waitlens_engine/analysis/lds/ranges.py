@@ -77,6 +77,8 @@ class RangeFinder:
         self._tables = tables
         self._found: dict[tuple[Formulas, Known], tuple[list[Range], Known]] = {}
         self._folded: dict[Hashable, Value] = {}
+        self._layouts: dict[Known, Known] = {}
+        """Equal ones are one object, which makes them quick to compare."""
         self._bounds: dict[Value, tuple[int, int]] = {}
 
     def find(self, formulas: Formulas, known: Known) -> tuple[list[Range], Known]:
@@ -98,7 +100,8 @@ class RangeFinder:
         for register, formula in formulas.results:
             if (value := self._value(formula, held, done)) is not None:
                 after.append((register, value))
-        return ranges, tuple(sorted(after))
+        layout = tuple(sorted(after))
+        return ranges, self._layouts.setdefault(layout, layout)
 
     def _range(self, address: Value | None, width: int) -> Range:
         if address is None:

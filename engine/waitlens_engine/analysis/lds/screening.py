@@ -15,7 +15,7 @@ from typing import TypeAlias
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.lds.events import Act
 from waitlens_engine.analysis.lds.outline import Outline
-from waitlens_engine.analysis.lds.pending import NOTHING, Pending, Watch, joined
+from waitlens_engine.analysis.lds.pending import FINE, NOTHING, ROUGH, Pending, Watch, joined
 from waitlens_engine.analysis.lds.ranges import Known, RangeFinder
 from waitlens_engine.analysis.lds.stages import Stage, Stager
 from waitlens_engine.analysis.lds.workgroup import Workgroup
@@ -37,6 +37,7 @@ _Place: TypeAlias = tuple[int, Known]
 class _Region(NamedTuple):
     """All that the run of an outermost loop, or of a node outside loops, depends on."""
 
+    grain: int
     stages: tuple[Stage, ...]
     successors: tuple[tuple[int, ...], ...]
     marks: tuple[int, ...]
@@ -78,7 +79,8 @@ class Screening:
         self._useful = useful
         self._checkpoint = checkpoint
         self._tables = Tables(workgroup.waves, workgroup.wave_size)
-        self._watch = Watch(0, not outline.reader.has_one_queue)
+        self._has_queues = not outline.reader.has_one_queue
+        self._watch = Watch(ROUGH, 0, self._has_queues)
         self._outcomes: dict[_Region, _Outcome] = {}
         self._layouts: dict[int, Sequence[Sequence[Known]]] = {}
         self._wanted = _wanted_after(outline, head, checkpoint)
@@ -107,12 +109,18 @@ class Screening:
             outcome = kept.get(region) if kept else None
             return self._outcomes.setdefault(region, outcome or self._run(region, finder))
 
-        self._sweep(outcome_of)
-        return self._watch.is_clear
+        # Small sets are far quicker, and most buffers lie well apart.
+        for grain in (ROUGH, FINE):
+            self._watch = Watch(grain, 0, self._has_queues)
+            self._sweep(outcome_of)
+            if self._watch.is_clear:
+                return True
+        return False
 
     def suspects(self) -> set[int]:
         """The nodes of the accesses that may race. Marks make each set large, so they come late."""
-        finder, self._watch = RangeFinder(self._tables), self._watch.alike(len(self._traffic))
+        finder = RangeFinder(self._tables)
+        self._watch = Watch(FINE, len(self._traffic), self._has_queues)
         self._sweep(lambda region: self._run(region, finder))
         return _marked(self._watch.suspects)
 
@@ -168,6 +176,7 @@ class Screening:
             for node in nodes
         ]
         return _Region(
+            self._watch.grain,
             tuple(map(self._stages.__getitem__, nodes)),
             tuple(successors),
             tuple(map(self._watch.mark_of, nodes)),
@@ -175,29 +184,31 @@ class Screening:
         )
 
     def _run(self, region: _Region, finder: RangeFinder) -> _Outcome:
-        stages, successors, marks, arrivals = region
-        watch, find = self._watch.alike(self._watch.mark_count), finder.find
+        """A state is kept for each node and each index among its layouts."""
+        _, stages, successors, marks, arrivals = region
+        watch = self._watch.alike()
+        run, find = watch.run, finder.find
         layouts: list[list[Known]] = [[] for _ in stages]
-        leaving: dict[_Place, tuple[_Place, Pending]] = {}
+        leaving: dict[tuple[int, int], tuple[_Place, Pending]] = {}
 
-        def step(place: _Place, pending: Pending) -> list[tuple[_Place, Pending]]:
-            index, known = place
-            legs, formulas = stages[index]
-            ranges, known = find(formulas, known)
+        def step(at: tuple[int, int], pending: Pending) -> list[tuple[tuple[int, int], Pending]]:
+            node, layout = at
+            legs, formulas = stages[node]
+            ranges, known = find(formulas, layouts[node][layout])
             if legs:
-                pending = watch.run(legs, iter(ranges), marks[index], pending)
+                pending = run(legs, iter(ranges), marks[node], pending)
             onward = []
-            for successor in successors[index]:
+            for successor in successors[node]:
                 if successor == _OUTSIDE:
-                    leaving[place] = (index, known), pending
+                    leaving[at] = (node, known), pending
                 else:
-                    onward.append(((successor, _capped(known, layouts[successor])), pending))
+                    onward.append(((successor, _index_among(layouts[successor], known)), pending))
             return onward
 
-        starts: dict[_Place, Pending] = {}
-        for (index, known), pending in arrivals:
-            place = index, _capped(known, layouts[index])
-            starts[place] = joined(starts[place], pending) if place in starts else pending
+        starts: dict[tuple[int, int], Pending] = {}
+        for (node, known), pending in arrivals:
+            at = node, _index_among(layouts[node], known)
+            starts[at] = joined(starts[at], pending) if at in starts else pending
         fixed_point(starts, step, joined, itemgetter(0), self._checkpoint)
         return _Outcome(watch, layouts, list(leaving.values()))
 
@@ -220,15 +231,14 @@ def _wanted_after(
     return fixed_point(starts, step, or_, lambda node: -shape.rank[node], checkpoint)
 
 
-def _capped(known: Known, seen: list[Known]) -> Known:
-    """After a few layouts at one node, only what they all agree on is kept."""
-    if known in seen:
-        return known
-    if len(seen) >= _MOST_LAYOUTS:
-        known = tuple([pair for pair in known if all(pair in each for each in seen)])
-    if known not in seen:
-        seen.append(known)
-    return known
+def _index_among(layouts: list[Known], known: Known) -> int:
+    """Adds a new layout. After a few at one node, only what they all agree on is kept."""
+    if len(layouts) >= _MOST_LAYOUTS and known not in layouts:
+        known = tuple([pair for pair in known if all(pair in each for each in layouts)])
+    if known in layouts:
+        return layouts.index(known)
+    layouts.append(known)
+    return len(layouts) - 1
 
 
 def _marked(marks: int) -> set[int]:

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 
 from waitlens_engine.analysis.code.blocks import Code
-from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.lds.addresses import offsets_of
 from waitlens_engine.analysis.lds.events import Act, EventReader, LdsEvent
@@ -17,7 +16,6 @@ from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import arithmetic_table
 from waitlens_engine.isa.counters import Counter
-from waitlens_engine.isa.opcodes import COPIES
 from waitlens_engine.isa.registers import M0
 from waitlens_engine.isa.roles import Role
 
@@ -103,13 +101,13 @@ def sketch_of(code: Code, reader: EventReader) -> Sketch:
                 if act is not _READ:
                     has_written = True
                 decoded = instruction.decoded
-                operand = decoded.operand(_LDS_ADDRESS if is_copy else _ADDRESS)
-                address = operand.registers if operand else 0
-                key = instruction.opcode.name, queue, address, version
+                role, roles = _LDS_ADDRESS if is_copy else _ADDRESS, decoded.roles
+                address = decoded.operands[roles.index(role)].registers if role in roles else 0
+                key = decoded.opcode.name, queue, address, version
                 gathered = bundles.get(key)
                 if gathered is None:
                     gathered = bundles[key] = _Gathered(event)
-                    samples[offset] = Sample(event, _inputs_of(instruction))
+                    samples[offset] = Sample(event, address | instruction.reads & _IMPLIED)
                     sources |= address | _IMPLIED
                 gathered.offsets += offsets_of(decoded)
                 gathered.last_issue = count
@@ -156,14 +154,6 @@ def _leg(
                 age = None
         bundles.append(Bundle(each.event.act, min(each.offsets), max(each.offsets), index, age))
     return Leg(tuple(bundles), tuple(aging), waited is not None, leaves_a_write, halves)
-
-
-def _inputs_of(access: Instruction) -> int:
-    implied = access.reads & _IMPLIED
-    if access.opcode.is_async:
-        return implied | access.decoded.registers(_LDS_ADDRESS)
-    is_through_m0 = implied & M0 and access.access in COPIES
-    return implied if is_through_m0 else implied | access.decoded.registers(_ADDRESS)
 
 
 def needed_for(code: Code, samples: Mapping[int, Sample], wanted: int) -> tuple[int, list[int]]:
