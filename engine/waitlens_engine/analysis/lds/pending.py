@@ -57,10 +57,6 @@ class Watch:
         self.bare = 0
         """The writes that reach a barrier with no wait, and those barriers."""
 
-    def alike(self) -> Watch:
-        """One that has noted nothing yet."""
-        return Watch(self.grain, self.mark_count, self._has_queues)
-
     def mark_of(self, node: int) -> int:
         return self.mark_count and 1 << node
 

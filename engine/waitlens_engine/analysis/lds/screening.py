@@ -1,6 +1,6 @@
 """Clears most kernels at little cost, and tells which blocks of the others need a close study.
 
-It serves where all waves take the same branches. It does not tell waves or lanes apart: two
+It serves where all waves come by the same accesses. It does not tell waves or lanes apart: two
 accesses are suspect if their ranges overlap and no wait and barrier stand between them.
 
 It runs one outermost loop at a time. A loop that an edit has spared keeps its outcome.
@@ -9,47 +9,29 @@ It runs one outermost loop at a time. A loop that an edit has spared keeps its o
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from operator import itemgetter, or_
-from typing import TypeAlias
+from operator import or_
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.lds.events import Act
 from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.lds.pending import FINE, NOTHING, ROUGH, Pending, Watch, joined
 from waitlens_engine.analysis.lds.ranges import Known, RangeFinder
+from waitlens_engine.analysis.lds.region_runs import (
+    OUTSIDE,
+    Position,
+    RegionOutcome,
+    StagedRegion,
+    run_region,
+)
 from waitlens_engine.analysis.lds.stages import Stage, Stager
 from waitlens_engine.analysis.lds.workgroup import Workgroup
 from waitlens_engine.analysis.values.lanes_tables import Tables
-from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import graph
 from waitlens_engine.ir.dataflow import fixed_point
 from waitlens_engine.isa import registers
 
 _NEAR = 3
 """How many blocks after a barrier that a write reaches unwaited are searched for a read."""
-_MOST_LAYOUTS = 8
-_OUTSIDE = -1
-
-_Place: TypeAlias = tuple[int, Known]
-"""A node by its place in its region, with the addresses that are known there."""
-
-
-class _Region(NamedTuple):
-    """All that the run of an outermost loop, or of a node outside loops, depends on."""
-
-    grain: int
-    stages: tuple[Stage, ...]
-    successors: tuple[tuple[int, ...], ...]
-    marks: tuple[int, ...]
-    arrivals: tuple[tuple[_Place, Pending], ...]
-
-
-class _Outcome(NamedTuple):
-    watch: Watch
-    layouts: Sequence[Sequence[Known]]
-    """At the start of each node."""
-    leaving: Sequence[tuple[_Place, Pending]]
-    """At the ends of the nodes that lead out of the region, or nowhere."""
 
 
 def head_of(outline: Outline, useful: set[int]) -> set[int]:
@@ -81,7 +63,7 @@ class Screening:
         self._tables = Tables(workgroup.waves, workgroup.wave_size)
         self._has_queues = not outline.reader.has_one_queue
         self._watch = Watch(ROUGH, 0, self._has_queues)
-        self._outcomes: dict[_Region, _Outcome] = {}
+        self._outcomes: dict[StagedRegion, RegionOutcome] = {}
         self._layouts: dict[int, Sequence[Sequence[Known]]] = {}
         self._wanted = _wanted_after(outline, head, checkpoint)
         self._stages = {index: self._stage(outline, index) for index in self._wanted}
@@ -105,7 +87,7 @@ class Screening:
         """`earlier` was of the same workgroup, and of the same kinds of access."""
         finder, kept = RangeFinder(self._tables), earlier._outcomes if earlier else {}
 
-        def outcome_of(region: _Region) -> _Outcome:
+        def outcome_of(region: StagedRegion) -> RegionOutcome:
             outcome = kept.get(region) if kept else None
             return self._outcomes.setdefault(region, outcome or self._run(region, finder))
 
@@ -143,11 +125,11 @@ class Screening:
         ends_in_call = outline.flow.nodes[index].exit is Exit.CALL
         return _stager(outline, index).stage(self._wanted[index], ends_in_call)
 
-    def _sweep(self, outcome_of: Callable[[_Region], _Outcome]) -> None:
+    def _sweep(self, outcome_of: Callable[[StagedRegion], RegionOutcome]) -> None:
         """With no marks, it stops at the first suspect."""
         watch, shape = self._watch, self._shape
         rank, region_of = shape.rank, shape.region_of
-        arriving: dict[int, dict[_Place, Pending]] = {0: {(0, self._entry): NOTHING}}
+        arriving: dict[int, dict[Position, Pending]] = {0: {(0, self._entry): NOTHING}}
         for number, nodes in enumerate(shape.regions):
             if not arriving or not (watch.is_clear or watch.mark_count):
                 return
@@ -168,14 +150,14 @@ class Screening:
                         key = rank[successor] - rank[shape.regions[later][0]], known
                         there[key] = joined(there[key], pending) if key in there else pending
 
-    def _region(self, nodes: Sequence[int], arrivals: Mapping[_Place, Pending]) -> _Region:
+    def _region(self, nodes: Sequence[int], arrivals: Mapping[Position, Pending]) -> StagedRegion:
         edges = self._shape.successors
         place_of = {node: place for place, node in enumerate(nodes)}
         successors = [
-            tuple([place_of.get(each, _OUTSIDE) for each in edges[node]]) or (_OUTSIDE,)
+            tuple([place_of.get(each, OUTSIDE) for each in edges[node]]) or (OUTSIDE,)
             for node in nodes
         ]
-        return _Region(
+        return StagedRegion(
             self._watch.grain,
             tuple(map(self._stages.__getitem__, nodes)),
             tuple(successors),
@@ -183,34 +165,9 @@ class Screening:
             tuple(arrivals.items()),
         )
 
-    def _run(self, region: _Region, finder: RangeFinder) -> _Outcome:
-        """A state is kept for each node and each index among its layouts."""
-        _, stages, successors, marks, arrivals = region
-        watch = self._watch.alike()
-        run, find = watch.run, finder.find
-        layouts: list[list[Known]] = [[] for _ in stages]
-        leaving: dict[tuple[int, int], tuple[_Place, Pending]] = {}
-
-        def step(at: tuple[int, int], pending: Pending) -> list[tuple[tuple[int, int], Pending]]:
-            node, layout = at
-            legs, formulas = stages[node]
-            ranges, known = find(formulas, layouts[node][layout])
-            if legs:
-                pending = run(legs, iter(ranges), marks[node], pending)
-            onward = []
-            for successor in successors[node]:
-                if successor == _OUTSIDE:
-                    leaving[at] = (node, known), pending
-                else:
-                    onward.append(((successor, _index_among(layouts[successor], known)), pending))
-            return onward
-
-        starts: dict[tuple[int, int], Pending] = {}
-        for (node, known), pending in arrivals:
-            at = node, _index_among(layouts[node], known)
-            starts[at] = joined(starts[at], pending) if at in starts else pending
-        fixed_point(starts, step, joined, itemgetter(0), self._checkpoint)
-        return _Outcome(watch, layouts, list(leaving.values()))
+    def _run(self, region: StagedRegion, finder: RangeFinder) -> RegionOutcome:
+        watch = Watch(region.grain, self._watch.mark_count, self._has_queues)
+        return run_region(region, watch, finder, self._checkpoint)
 
 
 def _stager(outline: Outline, index: int) -> Stager:
@@ -229,16 +186,6 @@ def _wanted_after(
 
     starts = dict.fromkeys((0, *head), 0)
     return fixed_point(starts, step, or_, lambda node: -shape.rank[node], checkpoint)
-
-
-def _index_among(layouts: list[Known], known: Known) -> int:
-    """Adds a new layout. After a few at one node, only what they all agree on is kept."""
-    if len(layouts) >= _MOST_LAYOUTS and known not in layouts:
-        known = tuple([pair for pair in known if all(pair in each for each in layouts)])
-    if known in layouts:
-        return layouts.index(known)
-    layouts.append(known)
-    return len(layouts) - 1
 
 
 def _marked(marks: int) -> set[int]:

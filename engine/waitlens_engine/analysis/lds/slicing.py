@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 
-from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.lds.events import MARKING, Act, LdsEvent
 from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.lds.plans import Focus, Plan, Planner
+from waitlens_engine.analysis.lds.traffic import Traffic
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir import graph
 from waitlens_engine.ir.dataflow import fixed_point
@@ -54,13 +55,16 @@ class Slice:
         self,
         nodes: Mapping[int, SlicedNode],
         wanted: Mapping[int, Wanted],
-        events: Sequence[tuple[LdsEvent, ...]],
+        events: Mapping[int, tuple[LdsEvent, ...]],
+        traffic: Sequence[Traffic],
         masked: frozenset[int],
     ) -> None:
+        """`events` are those of the nodes that lead to a placed access or a barrier."""
         self.nodes = nodes
         self._masked = masked
         self._wanted = wanted
         self._events = events
+        self._traffic = traffic
         self.graph: list[list[int]] = [[] for _ in range(max(nodes) + 1)]
         for index, node in nodes.items():
             self.graph[index] = [each for each in dict.fromkeys(node.successors) if each != END]
@@ -70,6 +74,8 @@ class Slice:
 
     def still_fits(self, outline: Outline, focus: Focus, index: int) -> bool:
         """Whether an edited block does for LDS just what the old one did."""
+        if index not in self._events:
+            return outline.traffic[index].kinds == self._traffic[index].kinds
         planner = Planner(outline, focus, index, index in self._masked)
         wanted = self._wanted.get(index, Wanted())
         if index in self.nodes:
@@ -93,16 +99,14 @@ class Slice:
 
 
 class Slicer:
-    def __init__(
-        self, flow: Flow, planner_of: Callable[[int, bool], Planner], checkpoint: Callable[[], None]
-    ) -> None:
-        self._flow = flow
-        self._planner_of = planner_of
-        planners = [planner_of(index, False) for index in range(len(flow.nodes))]
-        events = self._events = [planner.events for planner in planners]
+    def __init__(self, outline: Outline, focus: Focus, checkpoint: Callable[[], None]) -> None:
+        flow = self._flow = outline.flow
+        self._traffic = outline.traffic
+        self._planner_of = partial(Planner, outline, focus)
         self._checkpoint = checkpoint
         self._end = len(flow.nodes)
-        marked = [n for n, each in enumerate(events) if any(e.act in MARKING for e in each)]
+        barriers = set(outline.nodes_with(Act.SIGNAL, Act.ARRIVAL))
+        marked = [n for n in outline.nodes_with(*MARKING) if n in barriers or n in focus.nodes]
         useful = graph.reachable(flow.shape.incoming, [0, *marked], lambda _: True)
         self._graph: list[list[int]] = [[] for _ in range(self._end + 1)]
         for index in useful:
@@ -110,7 +114,8 @@ class Slicer:
                 flow.nodes[index].successors, key=lambda n: n != flow.nodes[index].branch_to
             )
             self._graph[index] = [n if n in useful else self._end for n in ways] or [self._end]
-        self._planners = {index: planners[index] for index in useful}
+        self._planners = {index: self._planner_of(index, False) for index in useful}
+        self._events = {index: planner.events for index, planner in self._planners.items()}
         self._masked: frozenset[int] = frozenset()
         self._find_post_dominators()
         self._kept = {0, *marked, *self._counting(marked)}
@@ -132,7 +137,7 @@ class Slicer:
         )
         self._next = {self._end: END}
         nodes = {node: self._sliced(node) for node in self._kept}
-        return Slice(nodes, self._wanted, self._events, self._masked)
+        return Slice(nodes, self._wanted, self._events, self._traffic, self._masked)
 
     def _counting(self, marked: list[int]) -> list[int]:
         """A wait matters after an access, and also before one if that is a copy."""

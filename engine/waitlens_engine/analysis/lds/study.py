@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from waitlens_engine.analysis.lds.evaluation import Evaluator
 from waitlens_engine.analysis.lds.events import Site
 from waitlens_engine.analysis.lds.meetings import MeetingFinder
 from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.lds.pairing import Desertion, paired
-from waitlens_engine.analysis.lds.plans import Focus, Planner
+from waitlens_engine.analysis.lds.plans import Focus
 from waitlens_engine.analysis.lds.results import Doubt, Omission, Race
 from waitlens_engine.analysis.lds.routes import Router
 from waitlens_engine.analysis.lds.separations import Separations
@@ -59,7 +58,7 @@ class Student:
         focus: Focus,
         checkpoint: Callable[[], None],
     ) -> None:
-        self._slicer = Slicer(outline.flow, partial(Planner, outline, focus), checkpoint)
+        self._slicer = Slicer(outline, focus, checkpoint)
         self._workgroup = workgroup
         self._outline = outline
         self._checkpoint = checkpoint
