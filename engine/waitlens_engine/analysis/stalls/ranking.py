@@ -64,7 +64,7 @@ def _stall(model: ProgramModel, place: Place) -> Stall:
             by_latency.setdefault(latency, set()).add(issue.instruction)
     nearest = [
         (latency - found[1], found)
-        for latency, operations in by_latency.items()
+        for latency, operations in sorted(by_latency.items())
         if (found := distance_from(operations, place, model.target))
     ]
     counts = waits.named(wait.wait or {}, model.target)
