@@ -19,6 +19,7 @@ _ITEM = r"""(?xi)
 """
 # Words may not follow, or "waitlens: off by one" would silence the rest of the file.
 _SWITCH = r"(?i)\s*(?P<list>off|on)(?:\s*\[(?P<codes>[^][]*)\])?(?=\s*$|\s*[(:;,#/*]|\s+-)"
+_LINES_IN_A_SEARCH = 256
 
 
 class Directive(NamedTuple):
@@ -64,15 +65,11 @@ def setting(line: str, key: str) -> str | None:
 
 def lines_naming_us(lines: Sequence[str]) -> Iterator[int]:
     """The numbers of the lines that may hold a comment for waitlens, even a misspelled one."""
-    # One search of the whole text is far quicker than one of each line.
-    text = "\n".join(lines).lower()
-    number = position = 0
-    while (found := text.find("lens", position)) >= 0:
-        number += text.count("\n", position, found)
-        yield number
-        position = text.find("\n", found)
-        if position < 0:
-            return
+    # One search of many lines is far quicker than one of each, if their text stays in the cache.
+    for first in range(0, len(lines), _LINES_IN_A_SEARCH):
+        some = lines[first : first + _LINES_IN_A_SEARCH]
+        if "lens" in "\n".join(some).lower():
+            yield from (at for at, line in enumerate(some, first) if "lens" in line.lower())
 
 
 def _is_in_comment(line: str, column: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count, filterfalse
 from operator import itemgetter
+from sys import intern
 from typing import Any
 
 from waitlens_engine.base.source import indentation
@@ -106,7 +107,8 @@ class LineReader:
                 operands = tuple(map(operand_of, form.texts(line)))
             start, end, opcode_columns, results, opens_bundle = form.layout
             memory = self._memory_operands(line, form.memory) if form.memory else ()
-            opcode, before, after = line[opcode_columns], operands[:results], operands[results:]
+            opcode = intern(line[opcode_columns])
+            before, after = operands[:results], operands[results:]
             fields = line, start, end, opcode, before, after, memory, opens_bundle
             instruction = statements[line] = new(MachineInstruction, fields)
             ties = form.ties.get(opcode)
@@ -129,9 +131,9 @@ class LineReader:
     def _learn_operands(self, line: str, form: _Form) -> bool:
         """Returns False, and keeps the line as a mistake, if one of them cannot be read."""
         try:
-            for part in form.operands:
-                if line[part.columns] not in self._operands:
-                    self._operands[line[part.columns]] = read_operand(line, part)
+            for text, part in zip(form.texts(line), form.operands, strict=True):
+                if text not in self._operands:
+                    self._operands[text] = read_operand(line, part)
         except UnknownRegisterError as error:
             self._keep(line, error.mistake)
             return False

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
 from itertools import takewhile
 
 from waitlens_engine.mir.module import AddressSpaces, Definition
 from waitlens_engine.mir.outline import MachineBlock, MachineFunction
 from waitlens_engine.mir.statements import BundleEnd, MachineInstruction, Mistake, Statement
 from waitlens_engine.passes.draft import Slot
-from waitlens_engine.passes.effects import Effect, effect_of
+from waitlens_engine.passes.effects import Effect, effect_of, effect_of_arithmetic, is_arithmetic
 from waitlens_engine.passes.memory import BlockMemory
 from waitlens_engine.passes.policy import Policy
+from waitlens_engine.passes.traits import OpcodeFacts, kind_of
 
 # This is twice as fast as calling `Slot`, and every instruction needs one.
 _new_slot = partial(tuple.__new__, Slot)
@@ -38,6 +40,7 @@ class WrittenBlock:
 class BlockReader:
     def __init__(self, definition: Definition, policy: Policy, known: dict[str, Effect]) -> None:
         self._definition, self._policy, self._known = definition, policy, known
+        self._arithmetic = _arithmetic_under(policy)
 
     def blocks(self, function: MachineFunction, memory: BlockMemory | None) -> list[WrittenBlock]:
         if memory is None:
@@ -51,12 +54,15 @@ class BlockReader:
         return blocks
 
     def _read(self, block: MachineBlock) -> WrittenBlock:
-        known = self._known.get
-        effects = {
-            line: known(statement.line) or self._effect(statement)
-            for line, statement in enumerate(block.statements, block.first)
-            if type(statement) is MachineInstruction
-        }
+        known, arithmetic = self._known, self._arithmetic
+        effects: dict[int, Effect] = {}
+        for line, each in enumerate(block.statements, block.first):
+            if type(each) is MachineInstruction:
+                effect = known.get(each.line)
+                kind = None if effect else arithmetic(each.opcode)
+                if kind and (effect := effect_of_arithmetic(each, kind)):
+                    known[each.line] = effect
+                effects[line] = effect or self._effect(each)
         bundled: set[int] = set()
         for head, statement in block.notable:
             if type(statement) is MachineInstruction and statement.opens_bundle:
@@ -85,6 +91,17 @@ class BlockReader:
             for each in instruction.memory
         )
         return instruction._replace(memory=memory)
+
+
+@lru_cache(maxsize=64)
+def _arithmetic_under(policy: Policy) -> Callable[[str], OpcodeFacts | None]:
+    """Gives the kind of an opcode that may take the short cut, without hashing the policy."""
+
+    @lru_cache(maxsize=8192)
+    def kind_if_arithmetic(opcode: str) -> OpcodeFacts | None:
+        return kind if is_arithmetic(kind := kind_of(opcode, policy)) else None
+
+    return kind_if_arithmetic
 
 
 def _members(block: MachineBlock, head: int) -> list[int]:

@@ -86,6 +86,30 @@ def effect_of(
     return effect
 
 
+def is_arithmetic(kind: OpcodeFacts) -> bool:
+    """Whether `effect_of_arithmetic` may be tried on instructions of this kind."""
+    has_more = kind.loads or kind.stores or kind.keeps_other_half or kind.touches_whole_registers
+    return kind.only_computes and not has_more
+
+
+def effect_of_arithmetic(instruction: MachineInstruction, kind: OpcodeFacts) -> Effect | None:
+    """A short cut for most lines. None if there is more to it than what it reads and writes."""
+    _, _, _, _, results, operands, memory, _ = instruction
+    if memory or len(results) != 1:
+        return None
+    reads, writes = 0, results[0].registers
+    for operand in operands:
+        if operand.is_written:
+            return None
+        if bits := operand.registers:
+            reads = reads | bits if reads else bits
+    if writes & _EXEC_OR_VCC or reads & VCC:
+        return None
+    effect = Effect(instruction, kind)
+    effect.reads, effect.writes, effect.touches = reads, writes, reads | writes
+    return effect
+
+
 @lru_cache(maxsize=4096)
 def made(opcode: str, operands: str, policy: Policy, results: str = "") -> Effect:
     """An instruction that a pass builds. Only registers of `results` count as touched."""
