@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 from math import prod
 from typing import TypeAlias
@@ -146,11 +147,7 @@ def without(pointers: Pointers, overwritten: int) -> Pointers:
 
 def pointers_after(code: Code, pointers: Pointers) -> Pointers:
     """Up to its last instruction if that is a jump or a call, which needs the values before it."""
-    held = addresses = 0
-    for (register, _), values in pointers:
-        held |= register
-        if _has_address(values):
-            addresses |= register
+    held, addresses = _registers_of(pointers)
     changes = code.pointer_changes.get((held, addresses))
     if changes is None:
         changes = code.pointer_changes[held, addresses] = _changes(code, held, addresses)
@@ -168,6 +165,17 @@ def pointers_after(code: Code, pointers: Pointers) -> Pointers:
         after = [entry for entry in after if _has_address(entry[1])]
     result = frozenset(after)
     return pointers if result == pointers else result
+
+
+@lru_cache(16)
+def _registers_of(pointers: Pointers) -> tuple[int, int]:
+    """All that are known, and those of them that may hold an address."""
+    held = addresses = 0
+    for (register, _), values in pointers:
+        held |= register
+        if _has_address(values):
+            addresses |= register
+    return held, addresses
 
 
 def _has_address(values: frozenset[Pointer]) -> bool:
