@@ -42,6 +42,13 @@ def test_the_stepping_is_that_of_each_file():
     assert found("--jobs=1", *paths) == ["gfx941.s:8 missing-wait"]
 
 
+def test_a_condition_is_worded_alike_whichever_file_went_before():
+    for name, operands in (("a", "s1, s2"), ("b", "s2, s1")):
+        test = f"s_or_b32 s0, {operands}\ns_cbranch_scc1 skip\n"
+        write(f"{name}.s", f"{TARGET}k:\n{test}{LOAD}skip:\n{USE}{END}")
+    assert findings("--jobs=1", "a.s", "b.s") == findings("a.s") + findings("b.s")
+
+
 def test_a_copy_under_another_name_costs_less():
     class Counting(Host):
         steps = 0

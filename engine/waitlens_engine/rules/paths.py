@@ -10,7 +10,7 @@ from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.values import ranges
 from waitlens_engine.analysis.values.constraints import Constraint, possible_values
 from waitlens_engine.analysis.values.ranges import Ranges
-from waitlens_engine.analysis.values.terms import WORD, Leaf, Term, Value, signed
+from waitlens_engine.analysis.values.terms import WORD, Term, Value, register_of, signed
 from waitlens_engine.base.findings import Related
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import Operator
@@ -63,7 +63,7 @@ def in_words(function: FunctionModel, constraint: Constraint) -> str:
 
 def _clause(function: FunctionModel, term: Term, allowed: Ranges) -> tuple[str, str]:
     holds = not ranges.holds(allowed, 0)
-    match term.operator, tuple(map(_register_of, term.arguments)), term.arguments:
+    match term.operator, tuple(map(_name_of, term.arguments)), term.arguments:
         case Operator.AND, (name, _), (_, int(mask)) if name and mask.bit_count() == 1:
             return f"bit {mask.bit_length() - 1} of {name}", f"is {int(holds)}"
         case Operator.EQUAL, (left, right), _ if left and right and left != right:
@@ -71,15 +71,13 @@ def _clause(function: FunctionModel, term: Term, allowed: Ranges) -> tuple[str, 
             return min(left, right), f"{verb} {max(left, right)}"
         case Operator.LESS, (left, right), _ if left and right and left != right:
             return left, f"is {'less than' if holds else 'at least'} {right}"
-    name, numbers = _register_of(term) or _tested_register(function, term), _numbers(allowed)
+    name, numbers = _name_of(term) or _tested_register(function, term), _numbers(allowed)
     return name, numbers and f"is {numbers}"
 
 
-def _register_of(value: Value) -> str:
-    if isinstance(value, int) or value.operator not in (Leaf.INPUT, Leaf.OPAQUE, Leaf.MERGED):
-        return ""
-    register = value.detail if value.operator == Leaf.INPUT else value.detail[-1]
-    return "" if register & _UNNAMED else f"`{registers.names(register)}`"
+def _name_of(value: Value) -> str:
+    register = register_of(value)
+    return f"`{registers.names(register)}`" if register & ~_UNNAMED else ""
 
 
 def _tested_register(function: FunctionModel, term: Term) -> str:

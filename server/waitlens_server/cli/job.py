@@ -44,9 +44,8 @@ class CheckJob(NamedTuple):
         except (OSError, CommandError, SettingsError) as error:
             return [FileReport(path, failure=cause_of(error))], None
         except Exception as error:
-            return [
-                FileReport(path, failure=f"{path}: waitlens failed: {type(error).__name__}")
-            ], None
+            failure = f"{path}: waitlens failed: {type(error).__name__}"
+            return [FileReport(path, failure=failure)], None
         return reports or [FileReport(path, is_foreign=True)], document
 
     def _check(self, document: Document) -> FileReport:

@@ -12,7 +12,16 @@ from typing import TypeAlias
 
 from waitlens_engine.analysis.values import ranges
 from waitlens_engine.analysis.values.ranges import ANY, NONZERO, ZERO, Ranges
-from waitlens_engine.analysis.values.terms import ONES, WORD, Term, Value, apply, as_sum, linear
+from waitlens_engine.analysis.values.terms import (
+    ONES,
+    WORD,
+    Term,
+    Value,
+    apply,
+    as_sum,
+    linear,
+    register_of,
+)
 from waitlens_engine.isa.arithmetic import Operator
 
 Constraint: TypeAlias = dict[Term, Ranges]
@@ -54,7 +63,11 @@ def _through(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None
         return _constraints(value, within, depth)
 
     is_zero, is_nonzero = allowed == ZERO, not ranges.holds(allowed, 0)
-    match term.operator, term.arguments:
+    arguments = term.arguments
+    if term.operator in (Operator.AND, Operator.OR) and isinstance(arguments[1], Term):
+        # They stand in the order in which the term was first met, perhaps in another file.
+        arguments = tuple(sorted(arguments, key=_nearest_registers))
+    match term.operator, arguments:
         case Operator.ADD, _:
             return _through_sum(term, allowed, depth)
         case Operator.EQUAL, (x, int(number)):
@@ -81,6 +94,15 @@ def _through(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None
         case Operator.OR, (x, y) if is_nonzero:
             return both([{term: allowed}], _common_to(of(x, NONZERO) + of(y, NONZERO)))
     return None
+
+
+def _nearest_registers(value: Value, depth: int = 0) -> list[int]:
+    """The registers of its leaves within a few steps, lowest first."""
+    if isinstance(value, int) or depth > _DEEPEST // 4:
+        return []
+    if register := register_of(value):
+        return [register]
+    return sorted(each for part in value.arguments for each in _nearest_registers(part, depth + 1))
 
 
 def _through_sum(term: Term, allowed: Ranges, depth: int) -> list[Constraint] | None:

@@ -258,6 +258,14 @@ def parts_first(
                 yield term
 
 
+def register_of(value: Value) -> int:
+    """The register in which a leaf first stood, or 0."""
+    if isinstance(value, int) or value.operator not in (Leaf.INPUT, Leaf.OPAQUE, Leaf.MERGED):
+        return 0
+    register: int = value.detail if value.operator == Leaf.INPUT else value.detail[-1]
+    return register
+
+
 def leaves_of(value: Value) -> list[Term]:
     return [term for term in parts_first(value) if not term.arguments]
 
