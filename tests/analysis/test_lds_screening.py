@@ -74,6 +74,26 @@ def test_a_new_branch_reruns_only_its_own_loop(monkeypatch):
     assert findings() == lds("\n".join(lines)) != []
 
 
+def test_a_new_count_is_screened_again():
+    session, found = Session(PATH, Host(), "asm"), []
+    for count in (0, 1, 2, 0):
+        writes = "ds_write_b32 v1, v0\nds_write_b32 v2, v0 offset:512"
+        text = kernel(f"{writes}\ns_waitcnt lgkmcnt({count})\ns_barrier\nds_read_b32 v3, v2")
+        findings = session.analyze(text.split("\n"), Options(mcpu="gfx942")).findings
+        found.append([each.code for each in findings if each.code.startswith("lds-")])
+    assert found == [[], [], ["lds-race"], []]
+
+
+def test_an_access_in_place_of_another_operation_is_studied():
+    session, found = Session(PATH, Host(), "asm"), []
+    start = f"{ONE_WAVE_SKIPS}\nds_read_b32 v4, v1 offset:512\nmet:\nds_write_b32 v1, v0"
+    for middle in ("ds_bpermute_b32 v3, v2, v0", "ds_read_b32 v3, v2"):
+        text = kernel(f"{start}\ns_branch on\non:\n{middle}\ns_branch end\nend:\n{FENCE}")
+        findings = session.analyze(text.split("\n"), Options(mcpu="gfx942")).findings
+        found.append([each.code for each in findings if each.code.startswith("lds-")])
+    assert found == [[], ["lds-race"]]
+
+
 def overstrong(body):
     found = analyse("gfx942", kernel(body)).findings
     return [each.wait for each in found if each.code == "overstrong-wait"]

@@ -8,7 +8,8 @@ It runs one outermost loop at a time. A loop that an edit has spared keeps its o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from operator import or_
 
 from waitlens_engine.analysis.calls.flow import Exit
@@ -120,6 +121,19 @@ class Screening:
             former = {event.act for event in self._traffic[index].kinds}
             return acts <= former - {Act.WRITE, Act.ATOMIC}
         return self._stage(outline, index) == self._stages[index]
+
+    def with_other_counts(self, outline: Outline, edited: Iterable[int]) -> Screening | None:
+        """One that has yet to run, unless the edits went beyond waits, issues and offsets."""
+        stages = dict(self._stages)
+        for index in edited:
+            if index not in stages or outline.traffic[index].kinds != self._traffic[index].kinds:
+                return None
+            stages[index] = self._stage(outline, index)
+            if stages[index][1] is not self._stages[index][1]:
+                return None
+        heir = copy(self)
+        heir._stages, heir._outcomes, heir._layouts = stages, {}, {}
+        return heir
 
     def _stage(self, outline: Outline, index: int) -> Stage:
         ends_in_call = outline.flow.nodes[index].exit is Exit.CALL

@@ -74,8 +74,10 @@ class Slice:
 
     def still_fits(self, outline: Outline, focus: Focus, index: int) -> bool:
         """Whether an edited block does for LDS just what the old one did."""
+        if outline.traffic[index].kinds != self._traffic[index].kinds:
+            return False
         if index not in self._events:
-            return outline.traffic[index].kinds == self._traffic[index].kinds
+            return True
         planner = Planner(outline, focus, index, index in self._masked)
         wanted = self._wanted.get(index, Wanted())
         if index in self.nodes:

@@ -59,8 +59,9 @@ class Examination:
         self._setting = workgroup, outline.is_entry, outline.flow.starts_empty, outline.reader
 
     def for_verdict(self, last: Studied | None) -> Studied:
-        if last and self._changes_nothing(last):
-            return last._replace(shape=self._flow.shape, codes=self._outline.codes)
+        return (last and self._carried(last)) or self._screened(last)
+
+    def _screened(self, last: Studied | None) -> Studied:
         outline, shape, found = self._outline, self._flow.shape, self._blank()
         eventful = sorted(outline.nodes_with(*MARKING), key=shape.rank.__getitem__)
         useful = graph.reachable(shape.incoming, eventful, lambda _: True)
@@ -94,9 +95,8 @@ class Examination:
 
     def in_full(self, last: Studied | None) -> Studied:
         """Places every access, whether it could race or not."""
-        if last and self._changes_nothing(last):
-            return last._replace(shape=self._flow.shape, codes=self._outline.codes)
-        return self._with_study(self._blank(), self._flow.shape.order, is_uniform=False)
+        carried = last and self._carried(last)
+        return carried or self._with_study(self._blank(), self._flow.shape.order, is_uniform=False)
 
     def _blank(self) -> Studied:
         return Studied(self._setting, self._flow.shape, _edges_of(self._flow), self._outline.codes)
@@ -120,25 +120,30 @@ class Examination:
             is_whole=nodes.issuperset(outline.nodes_with(*MARKING)),
         )
 
-    def _changes_nothing(self, last: Studied) -> bool:
+    def _carried(self, last: Studied) -> Studied | None:
+        """The last result, if the edited blocks do for LDS what the old ones did, or as well."""
+        outline, shape = self._outline, self._flow.shape
         if last.setting != self._setting:
-            return False
-        if last.shape is not self._flow.shape and last.edges != _edges_of(self._flow):
-            return False
-        return all(
-            self._is_alike(last, each) for each in differing(last.codes, self._outline.codes)
-        )
-
-    def _is_alike(self, last: Studied, index: int) -> bool:
-        """Whether an edited block does for LDS just what the old one did."""
-        outline = self._outline
-        if last.sliced and last.focus and not last.sliced.still_fits(outline, last.focus, index):
-            return False
+            return None
+        if last.shape is not shape and last.edges != _edges_of(self._flow):
+            return None
+        edited = differing(last.codes, outline.codes)
+        sliced, focus = last.sliced, last.focus
+        if sliced and focus and not all(sliced.still_fits(outline, focus, n) for n in edited):
+            return None
+        carried = last._replace(shape=shape, codes=outline.codes)
         if last.screened is None:
-            return True
+            return carried
         uniformity, screening = last.screened
-        new, old = outline.codes[index], last.codes[index]
-        return uniformity.still_fits(index, new, old) and screening.still_fits(outline, index)
+        if not all(uniformity.still_fits(n, outline.codes[n], last.codes[n]) for n in edited):
+            return None
+        unlike = [index for index in edited if not screening.still_fits(outline, index)]
+        if not unlike:
+            return carried
+        heir = None if sliced or last.unplaced else screening.with_other_counts(outline, unlike)
+        if heir and heir.clears(screening):
+            return carried._replace(screened=(uniformity, heir))
+        return None
 
 
 def _edges_of(flow: Flow) -> object:
