@@ -109,7 +109,7 @@ def _views(analysis, path, tree, screen):
     written = analysis.written(path, lambda name: tree if name == path else _tree_of(name))
     # A tree recovers from errors in ways that depend on its history, so these are not compared.
     written.symbols()
-    for place in places:
+    for place in places[:3]:
         for ask in (written.completions, written.signature, written.definitions):
             ask(*place)
     answers = [

@@ -52,8 +52,16 @@ _gemm = runpy.run_path(str(ROOT / "bench/inputs.py"))["gemm"]
 
 
 def edit_kernel(random):
-    make = random.choice([_with_lds] * 4 + [_with_loops] * 4 + [_pipelined, _small])
+    make = random.choice([_with_lds] * 4 + [_with_loops] * 3 + [_pipelined])
     lines, processor = make(random)
+    with _small_budget_for_lds(random):
+        edit_and_compare(_typed(lines, random), "asm", Options(mcpu=processor), random)
+
+
+def edit_loops(random):
+    """Without LDS, a version costs little, so these reach far more shapes of graph."""
+    lines, processor = random.choice([_with_loops, _with_loops, _small])(random)
+    lines = [line for line in lines if not line.startswith(("ds_write", "flat_"))]
     with _small_budget_for_lds(random):
         edit_and_compare(_typed(lines, random), "asm", Options(mcpu=processor), random)
 

@@ -16,10 +16,11 @@ from tools import needs
 _LLVM = needs("llvm-mc-22", "llvm-objdump-22", "llvm-ar-22", "clang-22", "clang-offload-bundler-22")
 # Each has the seeds of a short run, and its percentage of a long one.
 KINDS = [
-    pytest.param(kernels.edit_kernel, 8, 40, id="kernels"),
+    pytest.param(kernels.edit_kernel, 4, 25, id="kernels"),
+    pytest.param(kernels.edit_loops, 8, 20, id="loops"),
     pytest.param(kernels.edit_sample, 6, 10, id="samples"),
-    pytest.param(assembler_language.edit_source, 12, 10, id="macros"),
-    pytest.param(machine_ir.edit_test, 12, 15, id="mir"),
+    pytest.param(assembler_language.edit_source, 12, 8, id="macros"),
+    pytest.param(machine_ir.edit_test, 12, 12, id="mir"),
     pytest.param(machine_ir.edit_dump, 5, 4, id="dumps"),
     pytest.param(machine_ir.edit_ir_test, 5, 4, id="ll"),
     pytest.param(binaries.damage_code_object, 10, 5, id="elf", marks=_LLVM),
