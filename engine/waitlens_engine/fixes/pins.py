@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from waitlens_engine.analysis.calls.flow import Flow, Node
-from waitlens_engine.analysis.calls.pointers import Counted, Pointer, held_in, pointers_after
+from waitlens_engine.analysis.calls.pointer_moves import pointers_after
+from waitlens_engine.analysis.calls.pointers import Counted, Pointer, held_in
 from waitlens_engine.analysis.code.blocks import Block, branch_distance
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.asm.program import Passage

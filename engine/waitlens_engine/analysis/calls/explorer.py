@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from waitlens_engine.analysis.calls import callees, pointers
 from waitlens_engine.analysis.calls.callees import RETURN_ADDRESS
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
+from waitlens_engine.analysis.calls.pointer_moves import pointers_after
 from waitlens_engine.analysis.calls.pointers import After, Counted, Labelled, Pointer, Pointers
 from waitlens_engine.analysis.code.blocks import Block, Code, branch_distance
 from waitlens_engine.analysis.code.instruction import Instruction
@@ -59,7 +60,7 @@ class Explorer:
     def __init__(self, terrain: Terrain, entry: Entry) -> None:
         self._layout, self._lowering, memos, self._checkpoint = terrain
         self._entry = entry
-        self._pointers_after = memos(pointers.pointers_after)
+        self._pointers_after = memos(pointers_after)
         self._flow = Flow(entry.name, self._layout.program.functions.get(entry.name, False))
         self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
         self._caller_count: dict[Code, int] = {}

@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import compress, takewhile, zip_longest
 
-from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted, pointers_after
+from waitlens_engine.analysis.calls.pointer_moves import pointers_after
+from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted
 from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.code.lowering import Lowering
 from waitlens_engine.analysis.code.modes import Mode, entry_mode

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node, ends_in_call
-from waitlens_engine.analysis.calls.pointers import pointers_after
+from waitlens_engine.analysis.calls.pointer_moves import pointers_after
 from waitlens_engine.analysis.code.blocks import Block, Code
 from waitlens_engine.analysis.code.layout import Layout
 from waitlens_engine.base.columns import Columns, differing, moved

@@ -45,7 +45,7 @@ class Code:
         self.pointer_changes: dict[
             tuple[int, int], tuple[int, frozenset[tuple[int, int]], bool]
         ] = {}
-        """Filled by `pointers` in the same way."""
+        """Filled by `pointer_moves` in the same way."""
 
     @cached_property
     def values(self) -> BlockValues:
