@@ -177,3 +177,13 @@ def test_the_hook_passes_over_c_and_x86(name):
     write("waitlens.toml", 'processors = "gfx942"\n')
     status, out, _ = waitlens("check", "--force-exclude", write(name, OTHER_LANGUAGES[name]))
     assert (status, out) == (0, "Checked nothing. Skipped 1 file with no AMDGPU code.\n")
+
+
+@pytest.mark.parametrize(
+    ("end", "checked"),
+    [("s_endpgm", ["k.s"]), (".long 0xBF810000", ["k.s"]), ("s_nop 0", ["k.s", "root.s"])],
+)
+def test_no_root_is_sought_for_a_whole_program(end, checked):
+    write("k.s", f"{TARGET}k:\n{end}\n")
+    write("root.s", '.include "k.s"\n')
+    assert sorted(select_files(["k.s"], False, True).paths) == checked

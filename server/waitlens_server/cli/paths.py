@@ -22,6 +22,8 @@ _CHECKED_SUFFIXES = (*ASSEMBLY_SUFFIXES, ".mir", ".ll", ".co", ".hsaco", ".hipfb
 # A `.s` file can stand alone, so it is not worth a long search in a folder as large as a home.
 _ENTRIES_FOR_A_SOURCE = 5000
 _DECLARATIONS = (b".amdgcn_target", b".amdhsa_kernel", b".amd_kernel_code_t", b"elf64-amdgpu")
+# `s_endpgm` by name, as its word before gfx11, and as its word since.
+_ENDS = (b"s_endpgm", b"0xbf810000", b"0xbfb00000")
 
 
 class Selection:
@@ -105,7 +107,7 @@ def _may_be_included(path: str) -> bool:
         return False
     with suppress(OSError):
         content = read_bytes(path).lower()
-        is_whole = b"s_endpgm" in content and any(word in content for word in _DECLARATIONS)
+        is_whole = all(any(word in content for word in words) for words in (_ENDS, _DECLARATIONS))
         return _is_include(path) or not is_whole
     return False
 
