@@ -295,11 +295,14 @@ class Scoreboard:
                     writes & issue.guards or (touches & issue.fills and issue.conflict(instruction))
                 ):
                     self._need(queue, shadow, birth)
-                elif self._is_settled(shadow) or queue.is_stale(birth):
-                    queue.shadows.pop(shadow, None)
+        # Shadows come in no fixed order, so none is judged settled before all needs are known.
+        for queue in self._queues.values():
+            for shadow, birth in [*queue.shadows.items()] if queue.shadows else ():
+                if self._is_settled(shadow) or queue.is_stale(birth):
+                    del queue.shadows[shadow]
                 else:
-                    filling |= issue.fills
-                    holding |= issue.guards
+                    filling |= shadow[0].fills
+                    holding |= shadow[0].guards
         self._filling, self._holding = filling, holding
         if causes:
             self._record_conflict(instruction, causes)
