@@ -42,7 +42,9 @@ class Rules(NamedTuple):
 def reported(analysis: Analysis, rules: Rules) -> list[Finding]:
     """The wanted findings. One that holds on only some of the file's processors names them."""
     wanted = set(filter(rules.wants, SEVERITIES))
-    findings = [finding for finding in analysis.findings if finding.code in wanted]
+    findings = list(analysis.findings)
+    if len(wanted) < len(SEVERITIES):
+        findings = [finding for finding in findings if finding.code in wanted]
     processors = {choice.target.name for choice in analysis.targets}
     if len(processors) < 2:
         return findings

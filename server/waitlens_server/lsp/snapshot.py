@@ -51,6 +51,9 @@ class Snapshot:
 
     @cached_property
     def findings_by_path(self) -> dict[str, list[Finding]]:
+        if self.analysis.language == "mir":
+            # It includes no file, and may have thousands of notes.
+            return {self.root.path: self.findings}
         by_path: dict[str, list[Finding]] = {}
         for path, findings in groupby(self.findings, attrgetter("span.path")):
             by_path.setdefault(path, []).extend(findings)

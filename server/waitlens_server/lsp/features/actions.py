@@ -59,7 +59,7 @@ def _quick_fixes(view: DocumentView, lines: range) -> list[Json]:
 
 def _fixes_of_findings(view: DocumentView, lines: range) -> Iterator[Json]:
     mended: dict[Fix, tuple[DocumentView, list[Json]]] = {}
-    for through, finding in findings_shown(view):
+    for through, finding in zip(*findings_shown(view), strict=True):
         if finding.fix and finding.span.line in lines:
             mended.setdefault(finding.fix, (through, []))[1].append(diagnostic(through, finding))
     for fix, (through, diagnostics) in mended.items():

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, islice
+from itertools import compress, count, islice
+from operator import attrgetter
 
 from lsprotocol.types import DiagnosticSeverity, DiagnosticTag
 from pygls.uris import from_fs_path
@@ -66,21 +67,24 @@ def _encoded(
 
 def _within_the_limit(view: DocumentView) -> tuple[list[Json], list[Shown]]:
     """The server's own notices, and the findings that get a diagnostic."""
-    findings = findings_shown(view)
+    views, findings = findings_shown(view)
     left_out = len(findings) - MOST_DIAGNOSTICS
+    places: Sequence[int] = range(len(findings))
     notices = []
     if problem := view.snapshot.inputs.settings_error:
         notices.append(_notice(view, "error", f"{problem}. The file is checked without it."))
     if left_out > 0:
-        severities = [finding.severity for _, finding in findings]
-        present = filter(set(severities).__contains__, _SEVERITIES)
-        by_severity = (
-            each for name in present for each in compress(findings, map(name.__eq__, severities))
-        )
-        *findings, (_, first_left_out) = islice(by_severity, MOST_DIAGNOSTICS + 1)
+        *places, first_left_out = islice(_most_severe_first(findings), MOST_DIAGNOSTICS + 1)
         message = f"{left_out:,} more findings are not marked. `waitlens check` lists them all."
-        notices.append(_notice(view, first_left_out.severity, message))
-    return notices, findings
+        notices.append(_notice(view, findings[first_left_out].severity, message))
+    return notices, [(views[place], findings[place]) for place in places]
+
+
+def _most_severe_first(findings: Sequence[Finding]) -> Iterator[int]:
+    """Their places in the list."""
+    severities = list(map(attrgetter("severity"), findings))
+    for name in filter(set(severities).__contains__, _SEVERITIES):
+        yield from compress(count(), map(name.__eq__, severities))
 
 
 def _key(view: DocumentView, finding: Finding) -> Hashable:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from itertools import repeat
 from typing import TypeAlias
 
 from waitlens_engine.base.findings import Finding, Related
@@ -20,16 +19,19 @@ Shown: TypeAlias = tuple[DocumentView, Finding]
 """A finding, with the view of the root whose analysis found it."""
 
 
-def findings_shown(first: DocumentView) -> list[Shown]:
+def findings_shown(first: DocumentView) -> tuple[list[DocumentView], list[Finding]]:
+    """The view that found each finding, and the findings."""
     views = [first, *first.others]
     if len(views) == 1:
-        return list(zip(repeat(first), findings_of(first)))
+        findings = findings_of(first)
+        return views * len(findings), findings
     alike: dict[object, list[Shown]] = {}
     for view in views:
         for each in findings_of(view):
             key = each.span[1:], each.code, each.severity, *sorted((each.wait or {}).items())
             alike.setdefault(key, []).append((view, each))
-    return [shown for group in alike.values() for shown in _as_one(group, len(views))]
+    shown = [each for group in alike.values() for each in _as_one(group, len(views))]
+    return [view for view, _ in shown], [finding for _, finding in shown]
 
 
 def findings_of(view: DocumentView) -> list[Finding]:
