@@ -74,6 +74,22 @@ def test_a_new_branch_reruns_only_its_own_loop(monkeypatch):
     assert findings() == lds("\n".join(lines)) != []
 
 
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("v_mov_b32 v7, 0\nds_read_b32 v3, v2 offset:1024", []),
+        ("v_mov_b32 v7, 0\nds_read_b32 v3, v2", ["lds-race"]),
+        ("v_mov_b32 v7, 0\nds_read_b32 v3, v4 offset:512", ["lds-race"]),
+        ("v_mov_b32 v2, v4\nds_read_b32 v3, v2 offset:512", ["lds-race"]),
+    ],
+)
+def test_blocks_of_one_rhythm_keep_their_own_offsets_and_addresses(second, expected):
+    read = "ds_read_b32 v5, v2 offset:512"
+    first = f"a:\n{read}\nv_mov_b32 v7, 0\n{read}"
+    start = "v_subrev_u32 v4, 512, v2\nds_write_b32 v1, v0"
+    assert codes(kernel(f"{start}\n{first}\nb:\n{read}\n{second}\nc:\n{FENCE}")) == expected
+
+
 def test_a_new_count_is_screened_again():
     session, found = Session(PATH, Host(), "asm"), []
     for count in (0, 1, 2, 0):

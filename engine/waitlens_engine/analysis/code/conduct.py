@@ -9,7 +9,7 @@ from waitlens_engine.isa.opcodes import Access
 
 
 class Conduct:
-    """Instructions of one kind share it, so it never changes once its maker hands it out."""
+    """Instructions of one opcode share it, and all plain ones do. Once made, it never changes."""
 
     def __init__(self) -> None:
         self.is_plain = True

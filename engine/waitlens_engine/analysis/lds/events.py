@@ -95,14 +95,14 @@ class EventReader:
         events = self._known.get(instruction.conduct)
         if events is None:
             events = tuple(_events_of(instruction, self.queues))
-            if not _turns_on_operands(instruction):
+            if not turns_on_operands(instruction):
                 if len(self._known) > _MOST_CONDUCTS:
                     self._known = {}
                 self._known[instruction.conduct] = events
         return events
 
 
-def _turns_on_operands(instruction: Instruction) -> bool:
+def turns_on_operands(instruction: Instruction) -> bool:
     """Those of a barrier or of a direct read say more than the instruction's conduct does."""
     if instruction.is_plain:
         return True

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
 from waitlens_engine.analysis.lds.events import Act
 from waitlens_engine.analysis.lds.ranges import Range
-from waitlens_engine.analysis.lds.sketches import Leg
+from waitlens_engine.analysis.lds.sketches import Extent, Leg
 from waitlens_engine.isa.lds_layout import LDS_LIMIT
 
 ROUGH, FINE = 512, 16
@@ -78,12 +78,17 @@ class Watch:
             self._note(self.mark_of(node), is_placed=False)
 
     def run(
-        self, legs: Iterable[Leg], ranges: Iterator[Range], mark: int, state: Pending
+        self,
+        legs: Iterable[Leg],
+        ranges: Sequence[Range],
+        extents: Sequence[Extent],
+        mark: int,
+        state: Pending,
     ) -> Pending:
-        """`ranges` has one for each bundle."""
+        """`ranges` and `extents` have one for each bundle."""
         fresh, signalled, flights, is_signalling, unwaited = state
         flying: Iterable[_Flight] = flights
-        grain, has_queues = self.grain, self._has_queues
+        grain, has_queues, bundle = self.grain, self._has_queues, -1
         for bundles, aging, waits, leaves_a_write, halves in legs:
             left = {}
             for (queue, age), bits in flying:
@@ -91,8 +96,10 @@ class Watch:
                 if age + added < last:
                     left[queue, age + added] = bits
             rivals = [(key[0], bits) for key, bits in flying] if has_queues else None
-            for act, lowest, highest, queue, final_age in bundles:
-                if found := next(ranges):
+            for act, queue, final_age in bundles:
+                bundle += 1
+                if found := ranges[bundle]:
+                    lowest, highest = extents[bundle]
                     first, stop = (found[0] + lowest) // grain, -((-found[1] - highest) // grain)
                     bits, opposed = _bits_of(act, first, stop, grain)
                 else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import TypeAlias
 from weakref import WeakValueDictionary
@@ -153,7 +153,10 @@ class RangeFinder:
         return self._folded[key]
 
 
-def _text_of(decoded: Decoded) -> Hashable:
+@lru_cache(maxsize=256)
+def _text_of(decoded: Decoded) -> str:
     """An edited block is decoded anew, so its instructions are other objects."""
     second = decoded.dual and _text_of(decoded.dual)
-    return decoded.opcode.name, decoded.operands, *decoded.modifiers.values(), second, decoded.flaw
+    operands = *decoded.operands, *decoded.modifiers.values()
+    words = [f"{each.text} {each.value} {each.registers:x}" for each in operands]
+    return f"{decoded.opcode.name} {words} {second} {decoded.flaw}"

@@ -48,10 +48,10 @@ def run_region(
 
     def step(at: tuple[int, int], pending: Pending) -> list[tuple[tuple[int, int], Pending]]:
         node, layout = at
-        legs, formulas = stages[node]
+        legs, formulas, extents = stages[node]
         ranges, known = find(formulas, layouts[node][layout])
         if legs:
-            pending = run(legs, iter(ranges), marks[node], pending)
+            pending = run(legs, ranges, extents, marks[node], pending)
         onward = []
         for successor in successors[node]:
             if successor == OUTSIDE:

@@ -6,16 +6,22 @@ byte from their lowest to their highest, and is in flight for as long as the las
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from functools import reduce
+from operator import attrgetter, or_
+from typing import TypeAlias
+from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
+from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.lds.addresses import offsets_of
-from waitlens_engine.analysis.lds.events import Act, EventReader, LdsEvent
+from waitlens_engine.analysis.lds.events import Act, EventReader, LdsEvent, turns_on_operands
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import arithmetic_table
 from waitlens_engine.isa.counters import Counter
+from waitlens_engine.isa.opcodes import COPIES
 from waitlens_engine.isa.registers import M0
 from waitlens_engine.isa.roles import Role
 
@@ -23,15 +29,16 @@ _IMPLIED = M0 | registers.EXEC
 _ANY_AGE = 1 << 16
 # The loop over all instructions would spend a quarter of its time looking these up.
 _READ, _ISSUE, _ADDRESS, _LDS_ADDRESS = Act.READ, Act.ISSUE, Role.ADDRESS, Role.LDS_ADDRESS
+_conduct_of = attrgetter("conduct")
+
+Extent: TypeAlias = tuple[int, int]
+"""The lowest and the highest offset of a bundle's accesses."""
 
 
 class Bundle(NamedTuple):
     """Accesses that count as one."""
 
     act: Act
-    lowest: int
-    highest: int
-    """Of their offsets."""
     queue: int
     """An index among the reader's queues, or -1 if they are over at once."""
     age: int | None
@@ -58,16 +65,62 @@ class Sample(NamedTuple):
     """The registers that its address may depend on."""
 
 
-class Sketch(NamedTuple):
-    legs: tuple[Leg, ...]
-    samples: Mapping[int, Sample]
-    """One for each bundle, by its offset in the block."""
+class Sketch:
+    """It leaves out the accesses' offsets, so the blocks of unrolled code can share one."""
+
+    def __init__(
+        self, legs: tuple[Leg, ...], samples: Mapping[int, Sample], members: Sequence[Sequence[int]]
+    ) -> None:
+        self.legs = legs
+        self.samples = samples
+        """One for each bundle, by its place in the block."""
+        self._members = members
+
+    def extents_in(self, code: Code) -> tuple[Extent, ...]:
+        instructions, extents = code.instructions, []
+        for members in self._members:
+            offsets = [each for at in members for each in offsets_of(instructions[at].decoded)]
+            extents.append((min(offsets), max(offsets)))
+        return tuple(extents)
+
+
+_shared: WeakValueDictionary[Hashable, Sketch] = WeakValueDictionary()
 
 
 def sketch_of(code: Code, reader: EventReader) -> Sketch:
+    if reader.operand_mask:
+        return _drawn(code, reader)
+    addresses = [
+        _address_of(each)
+        for each in code.acting
+        if each.reads_lds or each.writes_lds or each.is_generic
+    ]
+    sources = reduce(or_, set(addresses), _IMPLIED) & code.writes if addresses else 0
+    moves = [
+        (offset, each.writes & sources)
+        for offset, each in enumerate(code.instructions if sources else ())
+        if each.writes & sources
+    ]
+    key = reader, *map(_conduct_of, code.instructions), *addresses, *moves
+    sketch = _shared.get(key)
+    if sketch is None:
+        sketch = _drawn(code, reader)
+        if not any(map(turns_on_operands, code.acting)):
+            _shared[key] = sketch
+    return sketch
+
+
+def _address_of(access: Instruction) -> int:
+    decoded = access.decoded
+    role, roles = _LDS_ADDRESS if access.access in COPIES else _ADDRESS, decoded.roles
+    return decoded.operands[roles.index(role)].registers if role in roles else 0
+
+
+def _drawn(code: Code, reader: EventReader) -> Sketch:
     """With several queues, or copies, it matters which accesses a wait stands between."""
     legs: list[Leg] = []
     samples: dict[int, Sample] = {}
+    members: list[list[int]] = []
     bundles: dict[Hashable, _Gathered] = {}
     issued: dict[Queue | None, int] = {}
     waited: Counter | None = None
@@ -77,7 +130,7 @@ def sketch_of(code: Code, reader: EventReader) -> Sketch:
     for offset, instruction in enumerate(code.instructions):
         if not instruction.is_plain or (mask and instruction.reads & mask):
             for event in events_of(instruction):
-                act, queue, counter, limit, is_copy, _ = event
+                act, queue, counter, limit, _, _ = event
                 if counter is not None:
                     if waited is None or limit < kept:
                         waited, kept = counter, limit
@@ -100,33 +153,32 @@ def sketch_of(code: Code, reader: EventReader) -> Sketch:
                     continue
                 if act is not _READ:
                     has_written = True
-                decoded = instruction.decoded
-                role, roles = _LDS_ADDRESS if is_copy else _ADDRESS, decoded.roles
-                address = decoded.operands[roles.index(role)].registers if role in roles else 0
-                key = decoded.opcode.name, queue, address, version
+                address = _address_of(instruction)
+                key = instruction.opcode.name, queue, address, version
                 gathered = bundles.get(key)
                 if gathered is None:
                     gathered = bundles[key] = _Gathered(event)
+                    members.append(gathered.members)
                     samples[offset] = Sample(event, address | instruction.reads & _IMPLIED)
                     sources |= address | _IMPLIED
-                gathered.offsets += offsets_of(decoded)
+                gathered.members.append(offset)
                 gathered.last_issue = count
         if instruction.writes & sources:
             sources, version = 0, version + 1
     if issued or waited is not None:
         legs.append(_leg(reader, bundles, issued, (waited, kept), has_written, ()))
-    return Sketch(tuple(legs), samples)
+    return Sketch(tuple(legs), samples, members)
 
 
 class _Gathered:
     """A bundle whose leg has yet to end."""
 
-    __slots__ = ("event", "last_issue", "offsets")
+    __slots__ = ("event", "last_issue", "members")
 
     def __init__(self, event: LdsEvent) -> None:
         self.event = event
         self.last_issue = 0
-        self.offsets: list[int] = []
+        self.members: list[int] = []
 
 
 def _leg(
@@ -146,13 +198,11 @@ def _leg(
     for each in gathered.values():
         index, age = -1, None
         if own := each.event.queue:
-            index, age = (
-                reader.queues.index(own),
-                0 if own.disorder else issued[own] - each.last_issue,
-            )
+            index = reader.queues.index(own)
+            age = 0 if own.disorder else issued[own] - each.last_issue
             if own.counter is waited and age >= kept:
                 age = None
-        bundles.append(Bundle(each.event.act, min(each.offsets), max(each.offsets), index, age))
+        bundles.append(Bundle(each.event.act, index, age))
     return Leg(tuple(bundles), tuple(aging), waited is not None, leaves_a_write, halves)
 
 
