@@ -10,7 +10,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
 from operator import attrgetter, or_
 from typing import TypeAlias
-from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
@@ -65,31 +64,26 @@ class Sample(NamedTuple):
     """The registers that its address may depend on."""
 
 
-class Sketch:
+class Sketch(NamedTuple):
     """It leaves out the accesses' offsets, so the blocks of unrolled code can share one."""
 
-    def __init__(
-        self, legs: tuple[Leg, ...], samples: Mapping[int, Sample], members: Sequence[Sequence[int]]
-    ) -> None:
-        self.legs = legs
-        self.samples = samples
-        """One for each bundle, by its place in the block."""
-        self._members = members
-
-    def extents_in(self, code: Code) -> tuple[Extent, ...]:
-        instructions, extents = code.instructions, []
-        for members in self._members:
-            offsets = [each for at in members for each in offsets_of(instructions[at].decoded)]
-            extents.append((min(offsets), max(offsets)))
-        return tuple(extents)
+    legs: tuple[Leg, ...]
+    samples: Mapping[int, Sample]
+    """One for each bundle, by its place in the block."""
+    members: Sequence[Sequence[int]]
+    """For each bundle, the places of all its accesses."""
 
 
-_shared: WeakValueDictionary[Hashable, Sketch] = WeakValueDictionary()
+def extents_of(code: Code, sketch: Sketch) -> tuple[Extent, ...]:
+    instructions, extents = code.instructions, []
+    for members in sketch.members:
+        offsets = [each for at in members for each in offsets_of(instructions[at].decoded)]
+        extents.append((min(offsets), max(offsets)))
+    return tuple(extents)
 
 
-def sketch_of(code: Code, reader: EventReader) -> Sketch:
-    if reader.operand_mask:
-        return _drawn(code, reader)
+def rhythm_of(code: Code, reader: EventReader) -> Hashable:
+    """All that a block's sketch depends on, provided that it `follows_its_rhythm`."""
     addresses = [
         _address_of(each)
         for each in code.acting
@@ -101,13 +95,11 @@ def sketch_of(code: Code, reader: EventReader) -> Sketch:
         for offset, each in enumerate(code.instructions if sources else ())
         if each.writes & sources
     ]
-    key = reader, *map(_conduct_of, code.instructions), *addresses, *moves
-    sketch = _shared.get(key)
-    if sketch is None:
-        sketch = _drawn(code, reader)
-        if not any(map(turns_on_operands, code.acting)):
-            _shared[key] = sketch
-    return sketch
+    return reader, *map(_conduct_of, code.instructions), *addresses, *moves
+
+
+def follows_its_rhythm(code: Code, reader: EventReader) -> bool:
+    return not (reader.operand_mask or any(map(turns_on_operands, code.acting)))
 
 
 def _address_of(access: Instruction) -> int:
@@ -116,7 +108,7 @@ def _address_of(access: Instruction) -> int:
     return decoded.operands[roles.index(role)].registers if role in roles else 0
 
 
-def _drawn(code: Code, reader: EventReader) -> Sketch:
+def sketch_of(code: Code, reader: EventReader) -> Sketch:
     """With several queues, or copies, it matters which accesses a wait stands between."""
     legs: list[Leg] = []
     samples: dict[int, Sample] = {}

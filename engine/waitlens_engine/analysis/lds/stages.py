@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TypeAlias
+from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.lds.events import EventReader
 from waitlens_engine.analysis.lds.ranges import Formulas, formulas_of
-from waitlens_engine.analysis.lds.sketches import Extent, Leg, needed_for, sketch_of
+from waitlens_engine.analysis.lds.sketches import (
+    Extent,
+    Leg,
+    Sketch,
+    extents_of,
+    follows_its_rhythm,
+    needed_for,
+    rhythm_of,
+    sketch_of,
+)
 from waitlens_engine.isa.registers import EXEC
 from waitlens_engine.isa.targets import Target
 
 Stage: TypeAlias = tuple[tuple[Leg, ...], Formulas, tuple[Extent, ...]]
 
+_by_rhythm: WeakValueDictionary[Hashable, Stager] = WeakValueDictionary()
+
 
 class Stager:
     """Throughout, `wanted` are the registers that lead to addresses after the block."""
 
-    __slots__ = ("_code", "_extents", "_needs", "_sketch", "_stages", "_target")
+    __slots__ = ("__weakref__", "_code", "_extents", "_needs", "_sketch", "_stages", "_target")
 
     def __init__(self, code: Code, reader: EventReader, target: Target) -> None:
         self._code = code
         self._target = target
-        self._sketch = sketch_of(code, reader)
-        self._extents = self._sketch.extents_in(code)
+        rhythm = rhythm_of(code, reader)
+        twin = _by_rhythm.get(rhythm)
+        self._sketch: Sketch = twin._sketch if twin else sketch_of(code, reader)
+        if twin is None and follows_its_rhythm(code, reader):
+            _by_rhythm[rhythm] = self
+        self._extents = extents_of(code, self._sketch)
         self._needs: dict[int, tuple[int, list[int]]] = {}
         self._stages: dict[tuple[int, bool], Stage] = {}
 
