@@ -176,7 +176,7 @@ RULES = {
 
 
 @pytest.mark.parametrize("llvm", ["22", "main"])
-@pytest.mark.parametrize("difference", Difference, ids=lambda each: each.name.lower())
+@pytest.mark.parametrize("difference", list(Difference), ids=lambda each: each.name.lower())
 def test_difference(difference, llvm):
     cpu, code, how = RULES[difference]
     lines = [line.strip().removeprefix(f"{llvm}:") for line in code.split("\n")]
