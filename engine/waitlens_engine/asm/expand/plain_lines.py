@@ -62,7 +62,7 @@ def _learn(context: Context, code: str, line: str) -> PlainLine | None:
     offset = head and (cache.offsets.get(digits) or cache.offset(digits))
     if offset and "," in head and ";" not in head and "/" not in head:
         before = known.get(head) or _uncommented(context, head)
-        if before is None or before is _BLANK:
+        if before is None or before == _BLANK:
             return before
         plain = known[code] = before[0], before[1] + offset, before[2]
         return plain
