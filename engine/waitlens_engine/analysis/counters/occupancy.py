@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TypeAlias
 
 from waitlens_engine.analysis.calls.flow import Exit, Node
@@ -11,14 +12,15 @@ from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.counters.guarded import MOST_AGES, Variants, lowest_variants
 from waitlens_engine.analysis.counters.scoreboard import LEFT_BY_CALLS
 from waitlens_engine.analysis.values.conditions import ALWAYS, PLAIN_EDGE
+from waitlens_engine.ir.dataflow import fixed_point
 from waitlens_engine.ir.regions import Problem
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.targets import Target
 
 Extreme: TypeAlias = Callable[[int, int], int]
 """`min` for the fewest on any path, `max` for the most."""
-_NEARBY = 3
-"""How far back and how wide a search goes, before the whole function is solved instead."""
+_NEARBY = 16
+"""How many blocks a search backward takes in, before the whole function is solved instead."""
 
 
 class Occupancy:
@@ -38,7 +40,7 @@ class Occupancy:
             return limit
         count = self._solved(counter, extreme, True)[node.index] if is_exact else None
         if count is None:
-            count = self._from_nearby(node, counter, extreme, _NEARBY)
+            count = self._from_nearby(node, counter, extreme)
         if count is None:
             count = self._solved(counter, extreme, False)[node.index] or 0
         return min(count + added, limit)
@@ -50,21 +52,28 @@ class Occupancy:
             self._at_start[key] = solve(counter, extreme)
         return self._at_start[key]
 
-    def _from_nearby(
-        self, node: Node, counter: Counter, extreme: Extreme, depth: int
-    ) -> int | None:
+    def _from_nearby(self, node: Node, counter: Counter, extreme: Extreme) -> int | None:
         """The count at the node's start, if the waits of the last few blocks decide it."""
-        flow, found = self._function.flow, None if node.index else 0
-        if not depth or len(sources := flow.shape.incoming[node.index]) > _NEARBY:
-            return None
-        for source in map(flow.nodes.__getitem__, sources):
-            added, limit = self._effect(source.code, counter, len(source.code.instructions))
-            start = 0 if added >= limit else self._from_nearby(source, counter, extreme, depth - 1)
-            if start is None:
-                return None
-            count = self._after(source, counter, start)
-            found = count if found is None else extreme(found, count)
-        return found
+        flow, near = self._function.flow, [node.index]
+        starts: dict[int, int] = {}
+        for index in near:
+            decided = [] if index else [0]
+            for source in map(flow.nodes.__getitem__, flow.shape.incoming[index]):
+                added, limit = self._effect(source.code, counter, len(source.code.instructions))
+                if added >= limit:
+                    decided.append(self._after(source, counter, 0))
+                elif source.index not in near:
+                    near.append(source.index)
+                if len(near) + len(decided) > _NEARBY:
+                    return None
+            if decided:
+                starts[index] = reduce(extreme, decided)
+
+        def step(index: int, count: int) -> list[tuple[int, int]]:
+            after = self._after(flow.nodes[index], counter, count)
+            return [(each, after) for each in flow.nodes[index].successors if each in near]
+
+        return fixed_point(starts, step, extreme, flow.shape.rank.__getitem__)[node.index]
 
     def _effect(self, code: Code, counter: Counter, stop: int) -> tuple[int, int]:
         """Up to this instruction, the block takes a count `n` to `min(n + added, limit)`."""

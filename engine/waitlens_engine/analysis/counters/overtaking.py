@@ -70,10 +70,10 @@ def overtakings(model: ProgramModel, function: FunctionModel) -> Iterator[Overta
 
 
 def _stores_of_loaded_words(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
-    has_store = function.flow.column(_has_store)
+    has_store = model.remembered(_has_store)
     stores_over_loads = model.remembered(_stores_over_scalar_loads)
     for node, run in function.runs_where(_may_meet_scalar_loads):
-        if not has_store[node.index]:
+        if not has_store(node.code):
             continue
         for offset, loads in stores_over_loads(node.code, run.entry):
             store = Place(function, node, offset)
