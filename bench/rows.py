@@ -1,0 +1,148 @@
+"""The rows of the benchmark's table."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeAlias
+
+from bench.editor import editing
+from bench.inputs import PROCESSOR
+from bench.process import Cost, cost_of
+from bench.typist import loads_in, mixed_edits, typed_waits
+
+Command: TypeAlias = Sequence[str]
+_RUNS = 5
+_MEGABYTE = 1e6
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    base: str
+    ratio: float
+    limit: float
+    aim: float | None = None
+
+    def __str__(self) -> str:
+        verdict = "met" if self.ratio <= self.limit else "**missed**"
+        figures = f"{self.ours} | {self.base} | {self.ratio:.2f}x | {self.limit:.2g}x"
+        aim = f"{self.aim:.2g}x" if self.aim else ""
+        return f"| {self.work} | {figures} | {aim} | {verdict} |"
+
+
+def generated(waitlens: Command) -> Iterator[Row]:
+    with TemporaryDirectory() as name:
+        # In another process, because a child's peak memory starts at its parent's.
+        subprocess.run(
+            [sys.executable, "-m", "bench.inputs", name], capture_output=True, check=True
+        )
+        folder = Path(name)
+        for large, small in (("gemm-40000.s", "gemm-4000.s"), ("test-25000.mir", "test-2500.mir")):
+            yield from beside_peer(waitlens, folder / large, PROCESSOR)
+            yield from _growth(waitlens, folder / large, folder / small)
+        yield _one_function(waitlens, folder / "function-25000.mir")
+        yield from _memory(waitlens, folder / "gemm-100000.s")
+        for small in ("gemm-200.s", "test-200.mir"):
+            yield _start_up(waitlens, folder / small, folder / "test-200.mir")
+
+
+def beside_peer(waitlens: Command, path: Path, processor: str) -> Iterator[Row]:
+    name, peer, cold = _in_turns(
+        path, processor, lambda: _cold(waitlens, path, processor, 1), _RUNS
+    )
+    keystroke, hover, hints = typed_waits(waitlens, path)
+    for work, seconds, limit, aim in (
+        (f"`{_command_for(path)}`, cold", cold, 2.5, 1),
+        ("Keystroke to diagnostics", keystroke, 0.1, 0.03),
+        ("Mixed edits, 95th percentile", mixed_edits(waitlens, path), 0.5, 0.1),
+        ("Hover", hover, 0.1, None),
+        ("A screen of hints", hints, 0.1, None),
+    ):
+        base = f"{name} {_ms(peer)}"
+        yield Row(f"{work}, {path.name}", _ms(seconds), base, seconds / peer, limit, aim)
+
+
+def _one_function(waitlens: Command, path: Path) -> Row:
+    (name, peer), (keystroke, _, _) = _peer(path, PROCESSOR), typed_waits(waitlens, path)
+    work = f"Keystroke to diagnostics, {path.name}"
+    return Row(work, _ms(keystroke), f"{name} {_ms(peer)}", keystroke / peer, 1, 0.1)
+
+
+def beside_earlier(waitlens: Command, path: Path, earlier: Command) -> Row:
+    ours, theirs = (
+        cost_of([*program, "check", str(path)], 1, statuses=(0, 1)).seconds
+        for program in (waitlens, earlier)
+    )
+    return Row(
+        f"`check`, {path.name}", _ms(ours), f"earlier {_ms(theirs)}", ours / theirs, 0.5, 0.2
+    )
+
+
+def _growth(waitlens: Command, large: Path, small: Path) -> Iterator[Row]:
+    many, few = _cold(waitlens, large, PROCESSOR), _cold(waitlens, small, PROCESSOR)
+    work = f"Ten times {small.name}"
+    yield Row(f"{work}: time", _ms(many.seconds), _ms(few.seconds), many.seconds / few.seconds, 12)
+    sizes = many.peak_bytes, few.peak_bytes
+    yield Row(f"{work}: memory", _mb(sizes[0]), _mb(sizes[1]), sizes[0] / sizes[1], 12)
+
+
+def _memory(waitlens: Command, path: Path) -> Iterator[Row]:
+    with editing(waitlens, path) as editor:
+        for line in reversed(loads_in(path)):
+            editor.show(line)
+            editor.type(line, 0, "s_nop 0\n")
+            editor.show(line)
+    limit = 300 * _MEGABYTE
+    peaks = {
+        "`check`": _cold(waitlens, path, PROCESSOR, runs=1).peak_bytes,
+        "server": editor.peak_bytes,
+    }
+    for name, peak in peaks.items():
+        yield Row(f"Peak memory, {name}, {path.name}", _mb(peak), _mb(limit), peak / limit, 1, 0.5)
+
+
+def _start_up(waitlens: Command, path: Path, mir: Path) -> Row:
+    command = [*waitlens, "check", str(path)]
+    name, peer, seconds = _in_turns(mir, PROCESSOR, lambda: cost_of(command, 1), 3 * _RUNS)
+    return Row(f"`check`, {path.name}", _ms(seconds), f"{name} {_ms(peer)}", seconds / peer, 2.5, 1)
+
+
+def _in_turns(
+    path: Path, processor: str, ours: Callable[[], Cost], runs: int
+) -> tuple[str, float, float]:
+    """The peer's name, its median and ours. A slow spell of the machine falls on both."""
+    turns = [(*_peer(path, processor, 1), ours().seconds) for _ in range(runs)]
+    names, theirs, own = zip(*turns, strict=True)
+    return names[0], median(theirs), median(own)
+
+
+def _peer(path: Path, processor: str, runs: int = _RUNS) -> tuple[str, float]:
+    if path.suffix == ".mir":
+        command = ["llc-22", "-mtriple=amdgcn", "-run-pass=si-insert-waitcnts"]
+    else:
+        command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-filetype=obj", f"-I{path.parent}"]
+    cost = cost_of([*command, f"-mcpu={processor}", "-o", os.devnull, str(path)], runs)
+    return command[0], cost.seconds
+
+
+def _command_for(path: Path) -> str:
+    return "insert" if path.suffix == ".mir" else "check"
+
+
+def _cold(waitlens: Command, path: Path, processor: str, runs: int = _RUNS) -> Cost:
+    command = [*waitlens, _command_for(path), f"--mcpu={processor}", str(path)]
+    return cost_of(command, runs, statuses=(0, 1))
+
+
+def _ms(seconds: float) -> str:
+    return f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
+
+
+def _mb(size: float) -> str:
+    return f"{size / _MEGABYTE:.0f} MB"
