@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 
@@ -25,7 +26,9 @@ def test_its_barriers_are_needed(tmp_path):
 
 @needs("llvm-mc-22", "llc-22")
 def test_a_given_file_is_measured_beside_its_peer(tmp_path):
-    command = [sys.executable, "-m", "bench", write(tmp_path / "t.mir", inputs["mir"](200))]
+    test = write(tmp_path / "t.mir", inputs["mir"](200))
+    waitlens = shlex.join([sys.executable, "-m", "waitlens_server"])
+    command = [sys.executable, "-m", "bench", "--waitlens", waitlens, test]
     table = subprocess.check_output(command, cwd=ROOT, text=True)
     works = re.findall(r"\| (.*), t\.mir \| [\d.]+ ms \| llc-22", table)
     typing = ["Keystroke to diagnostics", "Mixed edits, 95th percentile"]
