@@ -24,9 +24,9 @@ class Code:
         self.block = block
         self.mode = mode
         self._generation = lowering.target.generation
-        instructions, rare, self.mode_after = lowering.lower(block.passage, block.statements, mode)
+        lowered = lowering.lower(block.passage, block.statements, mode)
+        instructions, self.acting, rare, self.mode_after = lowered
         self.instructions = instructions
-        self.acting = [instruction for instruction in instructions if not instruction.is_plain]
         self.rare = rare
         """Those with a flaw, barriers, messages, and a few more. Most blocks have none."""
         self.writes = _union([instruction.writes for instruction in instructions])

@@ -23,6 +23,8 @@ _Line: TypeAlias = tuple[Decoded, Conduct, bool, tuple[Operand, ...]]
 
 class Lowered(NamedTuple):
     instructions: list[Instruction]
+    acting: list[Instruction]
+    """Those that are not plain."""
     rare: list[Instruction]
     """Those that are flawed, signal, set a mode, or compute with an address of code."""
     mode_after: Mode
@@ -38,7 +40,7 @@ class Lowering:
         self._lines: dict[Mode, dict[tuple[str, int], _Line]] = {}
 
     def lower(self, passage: Passage, statements: list[Statement], mode: Mode) -> Lowered:
-        instructions, rare = [], []
+        instructions, acting, rare = [], [], []
         known, singled_out = self._lines.setdefault(mode, {}), mode.flat_to_lds
         for statement in statements:
             if statement.dual or (singled_out and statement in singled_out):
@@ -48,13 +50,16 @@ class Lowering:
                 key = statement.mnemonic, id(statement.operands)
                 line = known.get(key) or known.setdefault(key, self._line(statement, mode, False))
             decoded, conduct, is_rare, _ = line
-            instructions.append(Instruction(passage, statement, decoded, conduct))
+            instruction = Instruction(passage, statement, decoded, conduct)
+            instructions.append(instruction)
+            if not conduct.is_plain:
+                acting.append(instruction)
             if is_rare:
-                rare.append(instructions[-1])
+                rare.append(instruction)
                 if decoded.opcode.operation in SETTING_MODES:
                     mode = mode_after(instructions, mode)
                     known = self._lines.setdefault(mode, {})
-        return Lowered(instructions, rare, mode)
+        return Lowered(instructions, acting, rare, mode)
 
     def next_version(self) -> None:
         self._lines = {}

@@ -10,7 +10,7 @@ from collections.abc import Container
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
-from waitlens_engine.analysis.code.instruction import Field
+from waitlens_engine.analysis.code.instruction import Field, Instruction
 from waitlens_engine.analysis.counters.block_run import BlockRun
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.counters.queue_state import QueueState
@@ -54,9 +54,9 @@ class _Probe(Scoreboard):
         super().__init__(state)
         self._free, self._tightenable = free, tightenable
 
-    def _wait(self, field: Field) -> None:
+    def _wait(self, field: Field, following: Instruction | None) -> None:
         if field not in self._free:
-            super()._wait(field)
+            super()._wait(field, None)
             if field not in self._tightenable:
                 return
         for queue in self._queues_on.get(field.counter, ()):

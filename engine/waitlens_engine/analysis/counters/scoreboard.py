@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from operator import itemgetter
+from typing import Final
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.instruction import Field, Instruction, Issue
@@ -14,11 +14,12 @@ from waitlens_engine.analysis.counters.state import CROWD, CounterState, Flight,
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.opcodes import Access
 
-MOST_SHADOWS = 2 * CROWD
+MOST_SHADOWS: Final = 2 * CROWD
 """Following more waits at once would cost the square of their number."""
 _MOST_ASSUMED = 64
 """How many operations that an assumed wait retired are kept for hover."""
-_AGE = itemgetter(1)
+_AGE: Final = itemgetter(1)
+_TO_LDS: Final = Access.TO_LDS
 
 LEFT_BY_CALLS = frozenset({Counter.STORE, Counter.ASYNC, Counter.TENSOR})
 """LLVM's convention has a function wait for all but these, at its entry and before it returns."""
@@ -50,14 +51,15 @@ class Scoreboard:
             self._filling |= issue.fills
             self._holding |= issue.guards
 
-    def run(self, instructions: Iterable[Instruction]) -> None:
-        for instruction in instructions:
+    def run(self, instructions: list[Instruction]) -> None:
+        for after, instruction in enumerate(instructions, 1):
             if instruction.is_plain:
                 if instruction.touches & self._filling or instruction.writes & self._holding:
                     self._touch(instruction)
             elif instruction.fields:
+                following = instructions[after] if after < len(instructions) else None
                 for field in instruction.fields:
-                    self._wait(field)
+                    self._wait(field, following)
             else:
                 self._act(instruction)
 
@@ -132,7 +134,7 @@ class Scoreboard:
                 self._stall(drained, 0)
         if instruction.touches & self._filling or instruction.writes & self._holding:
             self._touch(instruction)
-        if instruction.access is Access.TO_LDS:
+        if instruction.access is _TO_LDS:
             self._keep_lds_accesses()
         if instruction.synchronises:
             self._keep_all()
@@ -205,7 +207,7 @@ class Scoreboard:
             self._take(queue, limit)
             queue.shadows = {shadow: at for shadow, at in queue.shadows.items() if at > limit}
 
-    def _wait(self, field: Field) -> None:
+    def _wait(self, field: Field, following: Instruction | None) -> None:
         record, counter, count = self.record, field.counter, field.count
         for queue in self._queues_on.get(counter, ()):
             if not (queue.flying or queue.shadows):
@@ -213,7 +215,7 @@ class Scoreboard:
             if queue.ordering > queue.ordering_lds:
                 record.beside_memory.add(field)
             if queue.is_ordered or count == 0:
-                self._retire(queue, field)
+                self._retire(queue, field, following)
             if queue.flying or queue.shadows:
                 record.occupied.add(field)
             if queue.ordering:
@@ -221,9 +223,11 @@ class Scoreboard:
                 if not queue.is_ordered:
                     record.ordering.add(field.instruction)  # Its author may count on an order.
 
-    def _retire(self, queue: QueueState, field: Field) -> None:
+    def _retire(self, queue: QueueState, field: Field, following: Instruction | None) -> None:
         clock, limit = queue.clock, queue.clock - field.count
         finished = self._take(queue, limit)
+        # Most waits are just as weak as the next instruction allows, and need leave no shadow.
+        is_tight = bool(finished) and finished[-1][1] == limit and _uses(following, finished[-1][0])
         if queue.shadows and min(queue.shadows.values()) <= limit:
             finished += self._retire_shadows(queue, field, dict(finished))
         if not finished:
@@ -234,8 +238,20 @@ class Scoreboard:
             retired.append((issue, age))
             if issue.orders:
                 self.record.ordering.add(field.instruction)
-            if issue.fills or issue.guards:
+            if not is_tight and (issue.fills or issue.guards):
                 queue.shadows[issue, field, age] = birth
+        if is_tight:
+            self.record.needs[field] = field.count
+            self._narrow_filling()
+
+    def _narrow_filling(self) -> None:
+        filling = 0
+        for queue in self._queues.values():
+            if queue.shadows:
+                return
+            if queue.flying:
+                filling = filling | queue.filling if filling else queue.filling
+        self._filling = filling
 
     def _retire_shadows(
         self, queue: QueueState, field: Field, latest: dict[Issue, int]
@@ -340,3 +356,10 @@ class Scoreboard:
         for queue in self._queues.values():
             if queue.queue.counter in counters:
                 self._stall(queue, 0)
+
+
+def _uses(later: Instruction | None, issue: Issue) -> bool:
+    """Whether only a wait before it keeps it from the operation's result."""
+    if later is None or later.wait is not None or later.implied or later.drains:
+        return False
+    return bool(later.reads & issue.fills) and later.spares is not issue.queue.counter
