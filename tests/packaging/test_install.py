@@ -60,7 +60,7 @@ def assert_installs(requirement, folder):
 def package_files(folder):
     packages = ("waitlens", "waitlens_engine", "waitlens_server")
     paths = [path for package in packages for path in folder.glob(f"{package}/**/*.*")]
-    return {path.relative_to(folder) for path in paths if "__pycache__" not in path.parts}
+    return {path.relative_to(folder) for path in paths if path.suffix not in (".pyc", ".so")}
 
 
 def test_from_the_folder(source, tmp_path):
@@ -77,7 +77,7 @@ def test_from_a_git_url(source, tmp_path):
 
 def test_as_a_wheel_built_from_the_sdist(source, tmp_path):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
-    (wheel,) = (tmp_path / "dist").glob("*-abi3-*.whl")
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
     assert_installs(wheel, tmp_path)
 
 

@@ -16,7 +16,7 @@ from waitlens_engine.isa import registers
 from waitlens_engine.isa.counters import Counter, Event
 from waitlens_engine.isa.opcodes import COPIES, Access, Unit
 
-WORKGROUP_BARRIER = -1
+_WORKGROUP_BARRIER = -1
 _SIGNALS = ("s_barrier_signal", "s_barrier_signal_isfirst")
 _DIRECT_OPERANDS = ("lds_direct", "src_lds_direct")
 _CARRYING = (Counter.LOAD, Counter.DS, Counter.EXP, Counter.ASYNC, Counter.TENSOR)
@@ -146,7 +146,7 @@ def _events_of(instruction: Instruction, queues: tuple[Queue, ...]) -> Iterator[
 def _barrier_events(instruction: Instruction) -> Iterator[LdsEvent]:
     name, operands = instruction.opcode.operation, instruction.decoded.operands
     barrier = operands[0].value if operands else None
-    is_workgroups = barrier is not None and (barrier - WORKGROUP_BARRIER) & 0xFFFF == 0
+    is_workgroups = barrier is not None and (barrier - _WORKGROUP_BARRIER) & 0xFFFF == 0
     if name == "s_barrier":
         yield from (LdsEvent(Act.SIGNAL), LdsEvent(Act.ARRIVAL))
     elif is_workgroups and name in _SIGNALS:

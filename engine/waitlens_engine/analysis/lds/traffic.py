@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
-from waitlens_engine.analysis.lds.events import MARKING, WORKGROUP_BARRIER, LdsEvent, reader_for
+from waitlens_engine.analysis.lds.events import MARKING, LdsEvent, reader_for
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.opcodes import Access, Unit
 from waitlens_engine.isa.registers import M0
@@ -68,6 +68,7 @@ def _traffic(code: Code, plain: Sequence[Instruction]) -> Traffic:
 
 
 def _orders_otherwise(instruction: Instruction) -> bool:
-    if instruction.hides_code or instruction.barrier_id not in (None, WORKGROUP_BARRIER):
+    """Exact counts are worked out only across whole barriers, so a split one counts too."""
+    if instruction.hides_code or instruction.barrier_id is not None:
         return True
     return bool(instruction.issues) and not instruction.writes_lds

@@ -1,4 +1,5 @@
-// A Python module whose `language()` hands one grammar to py-tree-sitter. setup.py sets GRAMMAR.
+// A Python module whose `language()` hands one grammar to py-tree-sitter. Its includer sets GRAMMAR.
+#define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
 #define PASTE(left, right) left##right

@@ -1,0 +1,2 @@
+#define GRAMMAR amdgpu_asm
+#include "../binding.h"

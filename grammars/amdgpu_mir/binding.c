@@ -1,0 +1,2 @@
+#define GRAMMAR amdgpu_mir
+#include "../binding.h"
