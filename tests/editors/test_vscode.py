@@ -19,6 +19,14 @@ expect.set_options(timeout=PATIENCE * 1000)
 FUNCTION = MIR[MIR.index("---") :].replace("    S_WAITCNT_soft 3952\n", "")
 MANY = MIR[: MIR.index("---")] + "".join(FUNCTION.replace("copy", f"f{n}") for n in range(12))
 in_browser = needs("code-server", "chromium", "npm")
+LENS_ABOVE = """name => {
+  const line = [...document.querySelectorAll(".view-line")].find(l => l.textContent.includes(name));
+  const { top, height } = line.getBoundingClientRect();
+  const boxes = [...document.querySelectorAll(".codelens-decoration a")]
+    .map(lens => lens.getBoundingClientRect())
+    .filter(box => box.width && box.top < top && top - box.top < 2 * height);
+  return boxes.length && [boxes[0].left + 5, boxes[0].top + boxes[0].height / 2];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +183,9 @@ class TestAtWork:
         window.code.click()
         window.press("Control+End")
         window.line("name: f11").wait_for()
-        lenses = window.page.locator(".codelens-decoration a:visible")
-        lenses.first.wait_for()
-        max(lenses.all(), key=lambda lens: lens.bounding_box()["y"]).click()
+        # The editor draws lenses anew after a scroll, so each is found and measured in one step.
+        lens = window.page.wait_for_function(LENS_ABOVE, arg="f11")
+        window.page.mouse.click(*lens.json_value())
         line = MANY.splitlines().index("name: f11") + 1
         # The pass adds a line to each of the eleven functions above it.
         expect(window.status_bar).to_contain_text(f"Ln {line + 11},")

@@ -76,7 +76,8 @@ def test_from_a_git_url(source, tmp_path):
 
 
 def test_as_a_wheel_built_from_the_sdist(source, tmp_path):
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
+    offline = ("--no-isolation", "--skip-dependency-check")
+    run(sys.executable, "-m", "build", *offline, "--outdir", tmp_path / "dist", source)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     assert_installs(wheel, tmp_path)
 
