@@ -39,6 +39,13 @@ def test_the_message_gives_the_witness_and_the_weakest_count():
     assert [related.span.line for related in found.related] == [3, 6]
 
 
+def test_a_fragment_may_end_in_the_branch_of_its_loop():
+    trip = f"ds_write_b32 v1, v0\n{{}}\nds_read_b32 v3, v2\n{FENCE}\ns_sub_u32 s4, s4, 1"
+    loop = f".globl k\nk:\n{OWN_AND_NEIGHBOUR}\nloop:\n{trip}\ns_cbranch_scc0 loop"
+    assert codes(loop.format("s_barrier")) == ["lds-race"]
+    assert codes(loop.format(FENCE)) == []
+
+
 def test_the_fix_tightens_the_wait_before_the_barrier():
     check_fix(
         "gfx942",

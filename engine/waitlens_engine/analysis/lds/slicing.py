@@ -112,10 +112,12 @@ class Slicer:
         useful = graph.reachable(flow.shape.incoming, [0, *marked], lambda _: True)
         self._graph: list[list[int]] = [[] for _ in range(self._end + 1)]
         for index in useful:
-            ways = sorted(
-                flow.nodes[index].successors, key=lambda n: n != flow.nodes[index].branch_to
-            )
-            self._graph[index] = [n if n in useful else self._end for n in ways] or [self._end]
+            node = flow.nodes[index]
+            ways = sorted(node.successors, key=lambda each: each != node.branch_to)
+            # A branch that ends a fragment has no node to fall through to.
+            leaves = not ways or (node.forks and len(ways) == 1)
+            self._graph[index] = [n if n in useful else self._end for n in ways]
+            self._graph[index] += [self._end] * leaves
         self._planners = {index: self._planner_of(index, False) for index in useful}
         self._events = {index: planner.events for index, planner in self._planners.items()}
         self._masked: frozenset[int] = frozenset()
