@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 UNNEEDED = (
-    *("ast", "dataclasses", "multiprocessing", "pygls", "subprocess"),
+    *("multiprocessing", "pygls", "subprocess"),
+    # From Python 3.14 on, argparse itself loads these.
+    *(("ast", "dataclasses") if sys.version_info < (3, 14) else ()),
     "waitlens_engine.analysis.values.branches",
     "waitlens_engine.fixes.placement",
     "waitlens_engine.mir",
