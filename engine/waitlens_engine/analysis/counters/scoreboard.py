@@ -181,10 +181,8 @@ class Scoreboard:
         self._filling |= issue.fills
         if issue.guards:
             self._holding |= issue.guards
-        for birth in queue.flying.values():
-            if queue.clock - birth >= issue.queue.capacity:
-                self._take(queue, queue.clock - issue.queue.capacity)
-            break
+        if queue.is_stale(next(iter(queue.flying.values()))):
+            self._take(queue, queue.clock - issue.queue.capacity)
 
     def _take(self, queue: QueueState, limit: int) -> list[tuple[Issue, int]]:
         """Removes the operations that were born up to this clock, and gives their births."""
@@ -328,7 +326,7 @@ class Scoreboard:
         if field is not None:
             del queue.shadows[shadow]
             needs = self.record.needs
-            if count <= needs.get(field, count) and queue.clock - birth < queue.queue.capacity:
+            if count <= needs.get(field, count) and not queue.is_stale(birth):
                 needs[field] = count
 
     def _keep(self, queue: QueueState, shadow: Shadow, birth: int) -> None:
