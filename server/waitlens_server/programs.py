@@ -8,8 +8,11 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
 from glob import escape, glob
+
+from waitlens_server.signals import uninterrupted
 
 TOOL_SECONDS = 60
 LARGEST_OUTPUT = 512 << 20
@@ -76,14 +79,19 @@ def _run(command: Sequence[str], stdin: bytes) -> tuple[bytes, bytes, str]:
     ):
         source.write(stdin)
         source.seek(0)
-        with subprocess.Popen(
-            command,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            cwd=empty_folder,
-            env=os.environ | _NO_STACK_TRACE,
-        ) as process:
+        with ExitStack() as running:
+            # A signal between the start and the promise to kill would leave the tool running.
+            with uninterrupted():
+                process = subprocess.Popen(
+                    command,
+                    stdin=source,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    cwd=empty_folder,
+                    env=os.environ | _NO_STACK_TRACE,
+                )
+                running.enter_context(process)
+                running.callback(process.kill)
             output, failure = _output_of(process)
         log.seek(0)
         errors = log.read(LARGEST_OUTPUT)
@@ -95,24 +103,22 @@ def _run(command: Sequence[str], stdin: bytes) -> tuple[bytes, bytes, str]:
 
 
 def _output_of(process: subprocess.Popen[bytes]) -> tuple[bytes, str]:
-    """Also why the process had to be stopped, if it had. A C macro can grow without end."""
+    """Also why the process has to be stopped, if it has. A C macro can grow without end."""
     pipe, pieces = process.stdout, list[bytes]()
     assert pipe
     # A child of the tool may hold the pipe open after the tool is killed, so a thread reads it.
     handle = os.dup(pipe.fileno())
     reader = threading.Thread(target=_drain, args=(handle, pieces), daemon=True)
     pipe.close()
+    reader.start()
+    reader.join(TOOL_SECONDS)
+    if sum(map(len, pieces)) > LARGEST_OUTPUT:
+        return b"", f"printed more than the limit of {LARGEST_OUTPUT >> 20} MiB"
     try:
-        reader.start()
-        reader.join(TOOL_SECONDS)
-        if sum(map(len, pieces)) > LARGEST_OUTPUT:
-            return b"", f"printed more than the limit of {LARGEST_OUTPUT >> 20} MiB"
         process.wait(0 if reader.is_alive() else TOOL_SECONDS)
-        return b"".join(pieces), ""
     except subprocess.TimeoutExpired:
         return b"", f"timed out after {TOOL_SECONDS} seconds"
-    finally:
-        process.kill()
+    return b"".join(pieces), ""
 
 
 def _drain(handle: int, pieces: list[bytes]) -> None:

@@ -1,9 +1,12 @@
 import os
+import signal
+import subprocess
 
 import pytest
 
 from cli.running import MIR, write
 from waitlens_server import programs
+from waitlens_server.cli.terminal import exit_on_sigterm
 from waitlens_server.host import FileHost, language_of
 
 
@@ -35,6 +38,21 @@ def test_a_checked_folder_cannot_supply_a_tool(monkeypatch):
     program("llvm-mc", "echo planted")
     monkeypatch.setenv("PATH", os.pathsep.join([".", ""]))
     assert FileHost().run("llvm-mc", [], b"") is None
+
+
+def test_a_signal_that_comes_while_a_tool_starts_stops_the_tool(tmp_path, monkeypatch):
+    program("llvm-mc", "exec sleep 5")
+    started, start = [], subprocess.Popen
+
+    def start_and_signal(*arguments, **options):
+        started.append(start(*arguments, **options))
+        signal.raise_signal(signal.SIGTERM)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_signal)
+    with pytest.raises(SystemExit), exit_on_sigterm():
+        FileHost(str(tmp_path)).run("llvm-mc", [], b"")
+    assert started[0].wait() == -signal.SIGKILL
 
 
 def test_a_tool_that_hangs_is_stopped(tmp_path, monkeypatch):

@@ -55,9 +55,7 @@ def until(condition):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_a_check_that_is_ended_leaves_no_worker_and_no_tool(number, status, tmp_path):
     log = write("pids", "").resolve()
-    # It fills its pipe first, so it signs in only once the worker is waiting for it.
-    tool = f"#!/bin/sh\nhead -c 2000000 /dev/zero\necho $$ $PPID >> '{log}'\nexec sleep 50\n"
-    write("bin/llvm-objdump", tool).chmod(0o755)
+    write("bin/llvm-objdump", f"#!/bin/sh\necho $$ $PPID >> '{log}'\nexec sleep 50\n").chmod(0o755)
     for name in "abc":
         write(f"{name}.s", GOOD.replace(END, f".long 0xbf800000\n{END}"))
     environment = os.environ | {"WAITLENS_LLVM_DIR": str(tmp_path / "bin")}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import stat
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from waitlens_server.cli.terminal import CommandError
+from waitlens_server.signals import uninterrupted
 
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -24,7 +24,7 @@ def rewrite(path: str, as_read: bytes, content: bytes) -> None:
     if not (os.stat(path).st_mode & _ANYONE_WRITES and os.access(path, os.W_OK)):
         raise CommandError(f"{path}: is read-only, so it was not changed")
     try:
-        with _uninterrupted(), _draft_of(real_path, content) as draft, open(path, "r+b", 0) as file:
+        with uninterrupted(), _draft_of(real_path, content) as draft, open(path, "r+b", 0) as file:
             if file.read() != as_read:
                 raise CommandError(f"{path}: was changed after it was read, so it was left alone")
             if draft:
@@ -38,7 +38,7 @@ def rewrite(path: str, as_read: bytes, content: bytes) -> None:
 def create_or_rewrite(path: str, as_read: bytes | None, content: bytes) -> None:
     """`as_read` is None if there was no such file. One that has appeared since is left alone."""
     if as_read is None:
-        with _uninterrupted(), open(path, "xb") as file:
+        with uninterrupted(), open(path, "xb") as file:
             file.write(content)
     elif content != as_read:
         rewrite(path, as_read, content)
@@ -92,20 +92,3 @@ def _write_at(file: BinaryIO, offset: int, content: bytes) -> None:
     file.seek(offset)
     while content:
         content = content[file.write(content) :]
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and SIGTERM take effect after the write, and never in the middle of it."""
-    received: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-        for pending in received:
-            signal.raise_signal(pending)
