@@ -2,8 +2,12 @@
 
 import pytest
 
-from analysis.checking import analyse, check, findings
+from analysis.checking import PATH, analyse, check, findings
+from asm.reading import Files
+from tools import needs
+from waitlens_engine.base.options import Options
 from waitlens_engine.isa.targets import processor_names, target_named
+from waitlens_engine.session import Session
 
 
 def test_a_partial_wait_retires_only_the_older_load():
@@ -220,6 +224,16 @@ def test_high_register_banks():
         ;^ missing-wait: dscnt(0)
     """,
     )
+
+
+@needs("llvm-objdump-22")
+def test_the_banks_outlast_words_that_cannot_be_decoded():
+    unknown = ".long 0xffffffff, 0xffffffff"
+    lines = ["s_set_vgpr_msb 0x40", unknown, "s_nop 0", unknown, "ds_load_b32 v1, v0"]
+    lines += ["v_mov_b32 v2, v1", "s_set_vgpr_msb 1", "v_mov_b32 v2, v1", "s_endpgm"]
+    found = Session(PATH, Files(with_tools=True), "asm").analyze(lines, Options(mcpu="gfx1250"))
+    places = [(each.span.line, each.code) for each in found.findings]
+    assert places == [(1, "not-analysed"), (7, "missing-wait")]
 
 
 def test_an_export_holds_its_data_but_not_what_is_off():

@@ -131,10 +131,9 @@ class Explorer:
         if not code.transfer:
             self._link(node, following, node.callers, held)
         elif code.transfer == Transfer.END:
-            last = code.instructions[-1]
-            node.exit = Exit.OUT_OF_VIEW if last.opcode.name == DATA else Exit.END
-            if last.opcode.name == DATA and self._entry.is_sure:
-                self._flow.lost[last] = "these bytes are not known to be instructions"
+            node.exit = Exit.END
+            if code.instructions[-1].opcode.name == DATA:
+                self._run_into_data(node, following)
         elif code.transfer == Transfer.CALL:
             self._call(node, held)
         elif code.transfer == Transfer.JUMP and code.instructions[-1].reads:
@@ -145,6 +144,16 @@ class Explorer:
                 is_fork = self._link(node, following, node.callers, held) is not taken
                 node.branch_to = taken.index if taken and is_fork else None
         return self._edges
+
+    def _run_into_data(self, node: Node, following: Block | None) -> None:
+        node.exit = Exit.OUT_OF_VIEW
+        if self._entry.is_sure:
+            last = node.code.instructions[-1]
+            self._flow.lost[last] = "these bytes are not known to be instructions"
+        while following and all(each.mnemonic == DATA for each in following.statements):
+            following = self._layout.following.get(following)
+        if following:
+            self._flow.modes_past_data[following] = node.code.mode_after
 
     def _direct_target(self, branch: Instruction) -> Block | None:
         statement, layout = branch.statement, self._layout

@@ -14,6 +14,7 @@ from typing import TypeVar
 from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted
 from waitlens_engine.analysis.code.blocks import Block, Code
 from waitlens_engine.analysis.code.instruction import Instruction
+from waitlens_engine.analysis.code.modes import Mode
 from waitlens_engine.asm.program import Passage, Statement
 from waitlens_engine.base.columns import Columns
 from waitlens_engine.base.enums import IntEnum
@@ -78,6 +79,8 @@ class Flow:
         """Each `s_getpc` that a jump with several targets comes back to."""
         self.tabled: set[Block] = set()
         """The functions of a table, whose registers decide which of them later calls enter."""
+        self.modes_past_data: dict[Block, Mode] = {}
+        """The code behind bytes that it runs into, with the mode in which it does so."""
         self.is_fenced = False
         """Whether it runs into code that an earlier function has, and was stopped there."""
         self.identity = object()

@@ -9,7 +9,7 @@ from waitlens_engine.analysis.calls.entries import entries
 from waitlens_engine.analysis.calls.explorer import Entry, Explorer, Terrain
 from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.blocks import Block
-from waitlens_engine.analysis.code.modes import entry_mode
+from waitlens_engine.analysis.code.modes import Mode, entry_mode
 from waitlens_engine.isa.opcodes import Transfer
 
 _MOST_SHARED_NODES = 200_000
@@ -25,12 +25,16 @@ def flows(
     """`kept` gives a graph of the last version that still holds. `containing` catches a crash."""
     layout, program = terrain.layout, terrain.layout.program
     reached: set[Block] = set()
+    modes_past_data: dict[Block, Mode] = {}
     is_any_lost, shared = False, 0
     for name, block in entries(layout, reached):
         is_declared = name in program.functions
         # Code with no label that stands behind other code cannot be entered from outside.
         is_sure = is_declared or (not is_any_lost and (bool(name) or layout.opens_section(block)))
         mode = entry_mode(program, name, terrain.lowering.wave_size, not is_sure)
+        if not is_sure:
+            # The bytes may be an instruction that is too new to decode, which keeps the banks.
+            mode = modes_past_data.get(block, mode)
         entry = Entry(name, block, mode, is_sure, () if is_declared else reached)
         flow = None
         with containing(name, block):
@@ -45,6 +49,7 @@ def flows(
         reached.update([node.code.block for node in flow.nodes] if flow else [block])
         if flow:
             is_any_lost |= bool(flow.lost)
+            modes_past_data |= flow.modes_past_data
             yield flow
 
 
