@@ -71,6 +71,10 @@ WAVE64 = [
     f"<v1> = V_ADD_F32_e32 <v1>, <v1>, {MX}",
 ]
 WMMA, PLAIN = "early-clobber <v8> = V_WMMA_", f"0, 0, 0, 0, {X}"
+SCALED_WMMA = (
+    f"{WMMA}SCALE_F32_16X16X128_F8F6F4_f4_f4_w32_twoaddr <v8>, <v8>, 0, <d>, <v1>, <v1>, "
+    f"4, 4, 0, 0, 0, 0, {PLAIN}"
+)
 GFX1250 = [
     *RDNA,
     f"<v1>, <v1> = V_DUAL_MOV_B32_e32_X_MOV_B32_e32_gfx1250 <v1>, <v1>, {X}",
@@ -93,6 +97,7 @@ POOLS = {
     "gfx1150": GFX11,
     "gfx1200": [*RDNA3, f"<v1> = DS_PARAM_LOAD 0, 0, 0, 1, implicit $m0, {X}"],
     "gfx1250": [*GFX1250, f"{WMMA}F32_16X16X32_F16_w32_twoaddr 8, <v8>, 8, <v8>, 8, <d>, {PLAIN}"],
+    "gfx1250 -mattr=-xnack": [*RDNA[:3], SCALED_WMMA],
     "gfx1251": [*GFX1250, f"{WMMA}I32_16X16X64_IU8_w32_twoaddr 8, <v8>, 8, <v8>, <d>, {PLAIN}"],
 }
 LENGTHS = (1, 1, 2, 2, 3, 3, 4, 4, 24)

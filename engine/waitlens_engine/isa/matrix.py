@@ -19,6 +19,7 @@ CYCLES_PER_PASS = 4
 FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 """Of a factor of an `f8f6f4` instruction, in the order of their codes."""
 
+_NARROW_FLOATS = ("fp8", "bf8", "f8f6f4", "f4")
 _NAME = lazy_pattern(r"v_(s?)(mfma|wmma)c?_(?:scale\d*_)?\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?(\w+)")
 
 
@@ -40,6 +41,8 @@ class MatrixWork(NamedTuple):
     passes: int
     """How long it holds its unit. It is 0 where that is not published."""
     is_sparse: bool
+    has_narrow_floats: bool
+    """Whether it is a dense WMMA of gfx1250 on floats of 8 bits or fewer."""
 
 
 @lru_cache(maxsize=1024)
@@ -55,6 +58,7 @@ def matrix_work(
         return None
     sparse, family, rows, depth, factors = parts.groups()
     is_wide = factors.startswith("f8f6f4") and min(formats) < FORMATS.index("fp6")
+    is_narrow = target.name == "gfx1250" and not sparse and factors.startswith(_NARROW_FLOATS)
     if family == "mfma":
         unit, passes = _mfma(int(rows), int(depth), factors, is_wide, target)
     elif target.version[:2] == (12, 5) and factors not in ("f32", "f64"):
@@ -63,11 +67,11 @@ def matrix_work(
             passes *= 1 + is_wide
         elif factors.startswith("f8f6f4"):
             passes //= 1 + (min(formats) == FORMATS.index("fp4"))
-        elif depth == "64" and factors.startswith(("fp8", "bf8")) and not sparse:
+        elif depth == "64" and is_narrow:
             passes //= 2
     else:
         unit, passes = MatrixUnit.WMMA, 0
-    return MatrixWork(unit, passes, bool(sparse))
+    return MatrixWork(unit, passes, bool(sparse), is_narrow)
 
 
 def _mfma(

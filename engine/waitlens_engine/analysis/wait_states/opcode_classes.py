@@ -38,6 +38,7 @@ _OF_PREFIXES = {
     ("s_buffer_",): c.BUFFER_SMEM,
     ("s_setreg",): c.SETREG,
     ("s_getreg",): c.GETREG,
+    ("s_set_vgpr_msb",): c.SETS_BANKS,
     ("s_setvskip",): c.SETVSKIP,
     ("s_rfe_",): c.RETURN_FROM_TRAP,
     ("s_sendmsg", "s_ttracedata"): c.MESSAGE,

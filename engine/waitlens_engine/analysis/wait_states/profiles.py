@@ -135,7 +135,8 @@ def _format(decoded: Decoded, of_mfma: str, of_wmma: str) -> int:
 
 def _matrix_classes(work: MatrixWork) -> int:
     if work.unit is MatrixUnit.XDL_WMMA:
-        return c.WMMA | (c.SPARSE_XDL_WMMA if work.is_sparse else c.DENSE_XDL_WMMA)
+        density = c.SPARSE_XDL_WMMA if work.is_sparse else c.DENSE_XDL_WMMA
+        return c.WMMA | density | c.NARROW_FLOAT_WMMA * work.has_narrow_floats
     return _OF_UNIT[work.unit]
 
 

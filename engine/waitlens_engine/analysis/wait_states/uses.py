@@ -75,6 +75,9 @@ def _accumulator(decoded: Decoded) -> int:
 def _factors(decoded: Decoded) -> int:
     if decoded.roles == _MATRIX_ROLES:
         return decoded.operands[1].registers | decoded.operands[2].registers
+    if decoded.opcode.operation.startswith("v_wmma"):
+        # Its scales are no factors, since a prefix reads them before it starts.
+        return decoded.registers(Role.SOURCE0) | decoded.registers(Role.SOURCE1)
     if decoded.opcode.operation.startswith(("v_dot", "v_smfmac", "v_swmmac")):
         return _named_sources(decoded, _accumulator_role(decoded))
     return _sources(decoded, Role.ACCUMULATOR)

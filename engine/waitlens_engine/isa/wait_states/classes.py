@@ -52,6 +52,8 @@ WMMA = _bit()
 DENSE_XDL_WMMA = _bit()
 SPARSE_XDL_WMMA = _bit()
 XDL_WMMA = DENSE_XDL_WMMA | SPARSE_XDL_WMMA
+NARROW_FLOAT_WMMA = _bit()
+"""A dense one of gfx1250, on floats of 8 bits or fewer."""
 ACCVGPR_READ = _bit()
 ACCVGPR_WRITE = _bit()
 
@@ -102,6 +104,7 @@ IDLE_SALU = _bit()
 BRANCH = _bit()
 SETREG = _bit()
 GETREG = _bit()
+SETS_BANKS = _bit()
 SETS_VSKIP = _bit()
 SETVSKIP = _bit()
 RETURN_FROM_TRAP = _bit()

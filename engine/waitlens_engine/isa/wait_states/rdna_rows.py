@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from waitlens_engine.isa.registers import EXEC, SCALAR, VCC, VECTOR, VGPRS, run
+from waitlens_engine.isa.registers import EXEC, SCALAR, VCC, VGPRS
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
-    BEYOND_LLC_22,
     ONLY_ASSEMBLY,
     ONLY_LLC,
     SGPRS,
@@ -19,7 +16,6 @@ from waitlens_engine.isa.wait_states.terms import (
     Spacing,
     Use,
     Verdict,
-    Weight,
 )
 
 MOST_VALU_IN_FLIGHT = 15
@@ -40,42 +36,6 @@ _FLUSHES_SGPRS = c.BUFFER | c.IMAGE | c.SMEM
 def _until(ended_by: int) -> Interlude:
     """No distance is enough: the hazard lasts until one of these."""
     return Interlude(0, ended_by)
-
-
-def _wmma_rows(first: int, beside_valu: dict[int, int]) -> list[Spacing]:
-    """An XDL WMMA runs beside that many VALU instructions, and the next WMMA comes one later."""
-    before_wmma = {passes: slots + 1 for passes, slots in beside_valu.items()}
-    result, factors = Side(first, Use.RESULTS), Side(first, Use.FACTORS, VECTOR)
-    row = partial(Spacing, families="gfx12.5", source=_LLVM, gap=_IN_VALU, remedy=Remedy.V_NOP)
-    rows = [
-        row(
-            title="a WMMA's result as a factor",
-            first=result,
-            second=Side(c.XDL_WMMA, Use.FACTORS),
-            distance=before_wmma,
-        )
-    ]
-    # LLVM 22 overlooks transcendentals, and the results of a dual instruction.
-    for title, one, use, overlooked in (
-        ("a WMMA's result to a read", result, Use.SOURCES, c.TRANSCENDENTAL),
-        ("a WMMA's result to an overwrite", result, Use.RESULTS, c.TRANSCENDENTAL | c.DUAL),
-        ("a WMMA's factor to an overwrite", factors, Use.RESULTS, c.TRANSCENDENTAL | c.DUAL),
-    ):
-        beside = partial(row, title=title, first=one, distance=beside_valu)
-        rows.append(beside(second=Side(c.VALU, use, none_of=c.WMMA | overlooked)))
-        rows.append(beside(second=Side(overlooked, use), verdicts=BEYOND_LLC_22))
-    return rows
-
-
-def _transcendental_rows(title: str, first: Use, second: Side) -> list[Spacing]:
-    """On gfx1250 one runs beside the next instruction. llc wants that to be the VALU's."""
-    row = partial(Spacing, title, "gfx12.5", Side(c.TRANSCENDENTAL, first), second, 1, _LLVM)
-    idle = Interlude(c.VALU, ended_by=c.IDLE_SALU)
-    return [
-        row(remedy=Remedy.V_NOP, verdicts=ONLY_ASSEMBLY),
-        row(idle, remedy=Remedy.V_NOP, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN),
-        row(_IN_VALU, remedy=Remedy.V_NOP, verdicts=ONLY_LLC),
-    ]
 
 
 # fmt: off
@@ -127,17 +87,11 @@ ROWS = (
                 Proviso.FEWER_THAN_TWO_WATCHED, Remedy.VA_VDST, verdicts, wave_size)
         for wave_size, verdicts in ((32, tuple(Verdict)), (64, ONLY_LLC))
     ),
-    *_transcendental_rows("a transcendental's result", Use.RESULTS,
-                          Side(c.VALU, Use.SOURCES, none_of=c.TRANSCENDENTAL)),
-    *_transcendental_rows("a transcendental's source to an overwrite", Use.SOURCES,
-                          Side(c.VALU, Use.RESULTS, none_of=c.TRANSCENDENTAL | c.DUAL)),
 
     # WMMA.
     Spacing("a WMMA's result as a factor", _FROM_GFX11,
             Side(c.WMMA, Use.RESULTS), Side(c.WMMA, Use.FACTORS), 1, _LLVM, _IN_VALU,
             remedy=Remedy.V_NOP),
-    *_wmma_rows(c.DENSE_XDL_WMMA, {4: 1, 8: 4, 16: 8}),
-    *_wmma_rows(c.SPARSE_XDL_WMMA, {8: 2, 16: 4}),
 
     # Once the VALU has read an SGPR, a later write of it is not interlocked.
     Spacing("an SGPR that the VALU has read, from the SALU", "gfx12",
@@ -155,13 +109,5 @@ ROWS = (
             Side(c.VALU, Use.RESULTS, VCC), Side(c.VALU, Use.READS), 1, Authority.LLVM_SGPR_PASS,
             Interlude(0, _FLUSHES_SGPRS | c.WAITS_VA_VCC | c.SALU_READING_VCC, primer=_VALU_READS),
             remedy=Remedy.VA_VCC, verdicts=ONLY_ASSEMBLY),
-
-    # gfx1250 forwards s102 and s103 to a read of the scratch base by mistake.
-    *(
-        Spacing(f"s{number} to the scratch base", "gfx12.5",
-                Side(c.ANY, Use.WRITES, run("s", number)), Side(half), 10, _LLVM,
-                Interlude(c.ALU_WRITING_SCALAR, c.WAITS_FOR_SGPRS), remedy=Remedy.BOTH_SDST)
-        for number, half in ((102, c.READS_SCRATCH_BASE_LOW), (103, c.READS_SCRATCH_BASE_HIGH))
-    ),
 )
 # fmt: on

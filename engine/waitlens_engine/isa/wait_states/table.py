@@ -71,6 +71,10 @@ def _candidates(target: Target) -> Iterator[Spacing]:
         from waitlens_engine.isa.wait_states import rdna_rows
 
         yield from rdna_rows.ROWS
+        if family_of(target) == "gfx12.5":
+            from waitlens_engine.isa.wait_states import cdna5_rows
+
+            yield from cdna5_rows.ROWS
     else:
         from waitlens_engine.isa.wait_states import gcn_rows, mfma_rows
 

@@ -122,6 +122,8 @@ class Authority(Enum):
     """Its table "Required Software-inserted Wait States"."""
     MATRIX_GUIDE = "AMD's ISA guide for matrix instructions"
     """The section "Dependency Resolution: Required Independent Instructions"."""
+    CDNA5_GUIDE = "AMD's CDNA5 ISA guide"
+    """Sections 5.7.2 and 7.12.1."""
     LLVM = "LLVM's hazard recognizer"
     LLVM_SGPR_PASS = "LLVM's amdgpu-wait-sgpr-hazards pass"
     LLVM_WAIT_PASS = "LLVM's si-insert-waitcnts pass"
@@ -134,7 +136,7 @@ class Weight(IntEnum):
     WORKAROUND = auto()
     """The distance is that of a fixed sequence, and no register joins the two."""
     MARGIN = auto()
-    """llc reads a rule more widely than it need be read, and shipped kernels do not refute that."""
+    """llc reads a rule more widely than it need be read, and no guide says that it is wrong."""
 
 
 class Verdict(Enum):
