@@ -82,6 +82,7 @@ GFX1250 = [
     "<s1> = S_MOV_B32 $src_flat_scratch_base_lo",
     "<s1> = S_GETREG_B32 2, implicit $mode",
 ]
+INTEGER_DOT = f"<v1> = V_DOT4_I32_I8 8, <v1>, 8, <v1>, 8, <v1>, 0, 0, 0, {X}"
 POOLS = {
     "gfx600": [],
     "gfx803": GFX9[:3],
@@ -90,6 +91,7 @@ POOLS = {
     "gfx908": CDNA,
     "gfx90a": CDNA2,
     "gfx942": CDNA2,
+    "gfx942 -mattr=-xnack": [*CDNA2, *[INTEGER_DOT] * 6],
     "gfx950": CDNA2,
     "gfx1010": RDNA,
     "gfx1100": GFX11,

@@ -96,3 +96,25 @@ def test_flat_needs_both_counters_where_its_address_is_in_the_lds_aperture(cpu, 
         s_endpgm
     """
     assert [each.wait for each in findings(cpu, text, "missing-wait")] == [{"lgkmcnt": 0}] * count
+
+
+SYNC = "ds_gws_barrier v0 gds"
+
+
+@pytest.mark.parametrize("cpu", ["gfx700", "gfx90a", "gfx1100"])
+def test_a_wave_sync_is_followed_by_its_wait(cpu):
+    check(cpu, f"{SYNC}\ns_mov_b32 s0, 0\n{MARK}lgkmcnt(0)\n{WAIT}\ns_nop 0\ns_endpgm")
+    check(cpu, f"{SYNC}\ns_waitcnt vmcnt(0)\n{WAIT}\ns_mov_b32 s0, 0\ns_endpgm")
+
+
+def test_a_wave_sync_that_the_processor_lacks_is_only_not_analysed():
+    check("gfx1200", f"{SYNC}\n;^ not-analysed\ns_mov_b32 s0, 0\ns_endpgm")
+
+
+def test_the_wait_of_a_wave_sync_is_added_and_never_loosened():
+    check_fix("gfx90a", f"""
+      {SYNC}
+    + {WAIT}
+      s_mov_b32 s0, 0
+      s_endpgm
+    """, unsafe=True)  # fmt: skip

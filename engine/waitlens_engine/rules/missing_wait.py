@@ -145,6 +145,8 @@ def _problem(danger: Danger, later: Instruction, issue: Issue, earlier: str) -> 
         return f"On this processor, {earlier} can corrupt `vccz` until `vcc` is written after it."
     if danger == Danger.SAME_WORD:
         return f"This store can overtake {earlier}, which reads the same word."
+    if danger == Danger.WAVE_SYNC:
+        return f"Nothing may run between {earlier} and its wait."
     clash = issue.conflict(later)
     if not clash:
         held = registers.names(issue.fills | issue.holds)

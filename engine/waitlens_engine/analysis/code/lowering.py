@@ -14,6 +14,7 @@ from waitlens_engine.asm.program import UNREAD, Passage, Statement
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.decoded import Decoded, Flaw
 from waitlens_engine.ir.operands import Operand
+from waitlens_engine.isa.counters import Event
 from waitlens_engine.isa.opcodes import Unit
 from waitlens_engine.isa.targets import Target
 
@@ -74,10 +75,12 @@ class Lowering:
         else:
             conduct = Conduct()
             conduct.is_plain, conduct.wait = False, decoded.wait
-        is_rare = decoded.opcode.unit is Unit.SCALAR_ALU and (
-            conduct.synchronises
-            or decoded.opcode.operation in SETTING_MODES
-            or takes_address(decoded)
+        opcode = decoded.opcode
+        is_rare = opcode.event is Event.GDS or (
+            opcode.unit is Unit.SCALAR_ALU
+            and (
+                conduct.synchronises or opcode.operation in SETTING_MODES or takes_address(decoded)
+            )
         )
         return decoded, conduct, is_rare, statement.operands
 

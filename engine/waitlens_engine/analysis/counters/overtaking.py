@@ -32,6 +32,8 @@ class Danger(Enum):
     """On gfx6 and gfx7 a scalar load can corrupt vccz, until vcc is written again (LLVM's pass)."""
     SAME_WORD = auto()
     """Scalar and vector memory have their own caches, and keep no order between them."""
+    WAVE_SYNC = auto()
+    """Only its wait may follow a GWS instruction (AMD's guides, "GWS Programming Restriction")."""
 
 
 class Overtaking(NamedTuple):
@@ -63,6 +65,7 @@ def overtakings(model: ProgramModel, function: FunctionModel) -> Iterator[Overta
         for offset in (_releases_in(node.code) if node in runs else ())
     ]
     found += _stores_of_loaded_words(model, function)
+    found += _followers_of_wave_syncs(function)
     for node in flow.nodes_where(_tests_vccz) if model.target.has("read-vccz-bug") else ():
         if node in runs:
             found.append(_vccz_corrupters(Place(function, node, len(node.code.instructions) - 1)))
@@ -81,6 +84,15 @@ def _stores_of_loaded_words(model: ProgramModel, function: FunctionModel) -> Ite
             yield Overtaking(store, Danger.SAME_WORD, same)
 
 
+def _followers_of_wave_syncs(function: FunctionModel) -> Iterator[Overtaking]:
+    for node in function.flow.nodes_where(_wave_syncs_in):
+        for offset in _wave_syncs_in(node.code) if node in function.runs else ():
+            sync = Place(function, node, offset)
+            for place in places_ahead([sync], lambda i: not i.wait or _drains(i, Counter.DS)):
+                if not _drains(place.instruction, Counter.DS):
+                    yield Overtaking(place, Danger.WAVE_SYNC, [(sync.instruction.issues[0], 0)])
+
+
 def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Issue]) -> bool:
     """Whether a store of the word that one of these loads reads may follow before its next wait."""
     loads = list(filter(_is_scalar_load, retired))
@@ -96,6 +108,11 @@ def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Iss
 
 def _releases_in(code: Code) -> list[int]:
     return [code.block.offsets[each.statement] for each in code.rare if _releases_vgprs(each)]
+
+
+def _wave_syncs_in(code: Code) -> list[int]:
+    syncs = (each for each in code.rare if each.issues and each.opcode.name.startswith("ds_gws_"))
+    return [code.block.offsets[each.statement] for each in syncs]
 
 
 def _has_store(code: Code) -> bool:

@@ -38,7 +38,7 @@ _OF_HARDWARE_REGISTER = {
     hardware_registers.SCRATCH_BASE_LOW: c.READS_SCRATCH_BASE_LOW,
     hardware_registers.SCRATCH_BASE_HIGH: c.READS_SCRATCH_BASE_HIGH,
 }
-_PACKED = ("v_pk_", "v_fma_mix", "v_mad_mix", "v_dot")
+_PACKED = ("v_pk_", "v_fma_mix", "v_mad_mix", "v_dot2")
 _FILLING_A_BYTE = ("_sr_fp8", "_sr_bf8", "_pk_fp4")
 _OF_SDWA_PLACE: dict[int | str | None, int] = {
     **dict.fromkeys(("DWORD", 6), 0),
@@ -74,7 +74,7 @@ def finder_for(opcode: Opcode, classes: int, target: Target) -> Callable[[Decode
 
 
 def _is_packed(opcode: Opcode) -> bool:
-    is_vop2 = opcode.operation.startswith(("v_pk_fmac", "v_dot2c", "v_dot4c", "v_dot8c"))
+    is_vop2 = opcode.operation.startswith(("v_pk_fmac", "v_dot2c"))
     return opcode.operation.startswith(_PACKED) and not is_vop2
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from functools import reduce
+from operator import or_
 
 from waitlens_engine.asm.decode.form import (
     DESTINATION_BANK,
@@ -142,7 +144,8 @@ def _written_back(name: str, address: Operand) -> int:
     """Ray tracing instructions also update some of their sources."""
     if name.startswith("ds_bvh_stack"):
         return address.registers
-    return sum(address.members[2:4]) if name.startswith(("image_bvh8", "image_bvh_dual")) else 0
+    is_moved = name.startswith(("image_bvh8", "image_bvh_dual"))
+    return reduce(or_, address.members[2:4], 0) if is_moved else 0
 
 
 def _implicit_reads(opcode: Opcode, access: Access, target: Target) -> int:
