@@ -168,6 +168,8 @@ FILLERS = [
     ("gfx1250", WMMA, ["v_nop"] * 4, WRITE),
     ("gfx1250", WMMA, ["v_nop"] * 5, WMMA.replace("v[0:7]", "v[16:23]")),
     ("gfx1250", FP8_WMMA, ["v_nop"] * 3, "v_mov_b32 v40, v32"),
+    ("gfx1251", WMMA, ["v_nop"] * 8, "v_mov_b32 v40, v16"),
+    ("gfx1251", FP8_WMMA, ["v_nop"] * 16, "v_mov_b32 v40, v32"),
     ("gfx1250", SCALED_WMMA, ["v_nop"] * 3, WRITE),
     ("gfx1250", MIXED_WMMA, ["v_nop"] * 4, "v_mov_b32 v16, 0"),
     ("gfx1250", WMMA.replace("32_f16", "64_fp8_fp8"), ["v_nop"], "v_mov_b32 v40, v16"),

@@ -24,7 +24,7 @@ _NAME = lazy_pattern(r"v_(s?)(mfma|wmma)c?_(?:scale\d*_)?\w+?_(\d+)x\d+x(\d+)_?(
 
 
 class MatrixUnit(Enum):
-    """The names are AMD's."""
+    """The first four names are AMD's."""
 
     XDL = auto()
     """An MFMA on narrow types; before gfx940, on single precision too."""
@@ -32,17 +32,19 @@ class MatrixUnit(Enum):
     DGEMM = auto()
     WMMA = auto()
     """One that shares the vector ALU."""
-    XDL_WMMA = auto()
-    """One that runs beside the vector ALU, as on gfx1250."""
+    DENSE_XDL_WMMA = auto()
+    """This and the rest run beside the vector ALU, and each kind leaves it a different share."""
+    NARROW_FLOAT_WMMA = auto()
+    """A dense one on floats of 8 bits or fewer."""
+    SPARSE_XDL_WMMA = auto()
+    SLOW_XDL_WMMA = auto()
+    """Any of gfx1251."""
 
 
 class MatrixWork(NamedTuple):
     unit: MatrixUnit
     passes: int
     """How long it holds its unit. It is 0 where that is not published."""
-    is_sparse: bool
-    has_narrow_floats: bool
-    """Whether it is a dense WMMA of gfx1250 on floats of 8 bits or fewer."""
 
 
 @lru_cache(maxsize=1024)
@@ -51,39 +53,41 @@ def matrix_work(
 ) -> MatrixWork | None:
     """None for any other instruction. `formats` are the codes of A and B, for `f8f6f4`.
 
-    LLVM 22 takes gfx1250 to be slower on 8-bit and narrower floats than later releases do.
+    LLVM 22 has the figures of gfx1250's first stepping, and takes them for gfx1251 too.
     """
     parts = _NAME.match(opcode.operation)
     if parts is None:
         return None
     sparse, family, rows, depth, factors = parts.groups()
-    is_wide = factors.startswith("f8f6f4") and min(formats) < FORMATS.index("fp6")
-    is_narrow = target.name == "gfx1250" and not sparse and factors.startswith(_NARROW_FLOATS)
+    is_mixed, is_integer = factors.startswith("f8f6f4"), factors.startswith("iu")
+    is_wide = is_mixed and min(formats) < FORMATS.index("fp6")
     if family == "mfma":
-        unit, passes = _mfma(int(rows), int(depth), factors, is_wide, target)
-    elif target.version[:2] == (12, 5) and factors not in ("f32", "f64"):
-        unit, passes = MatrixUnit.XDL_WMMA, 16 if factors.startswith("iu") else 8
-        if as_llvm_22 or target.name != "gfx1250":
-            passes *= 1 + is_wide
-        elif factors.startswith("f8f6f4"):
-            passes //= 1 + (min(formats) == FORMATS.index("fp4"))
-        elif depth == "64" and is_narrow:
-            passes //= 2
-    else:
-        unit, passes = MatrixUnit.WMMA, 0
-    return MatrixWork(unit, passes, bool(sparse), is_narrow)
+        return _mfma(int(rows), int(depth), factors, is_wide, target)
+    if target.version[:2] != (12, 5) or factors in ("f32", "f64"):
+        return MatrixWork(MatrixUnit.WMMA, 0)
+    unit = MatrixUnit.SPARSE_XDL_WMMA if sparse else MatrixUnit.DENSE_XDL_WMMA
+    if as_llvm_22:
+        return MatrixWork(unit, 16 if is_integer or is_wide else 8)
+    is_narrow = not sparse and factors.startswith(_NARROW_FLOATS)
+    is_all_fp4 = is_mixed and min(formats) == FORMATS.index("fp4")
+    is_deep = is_narrow and depth == "128" and not is_all_fp4
+    if target.name != "gfx1250":
+        return MatrixWork(MatrixUnit.SLOW_XDL_WMMA, 32 if is_integer or is_deep else 16)
+    if is_narrow:
+        return MatrixWork(MatrixUnit.NARROW_FLOAT_WMMA, 8 if is_deep else 4)
+    return MatrixWork(unit, 16 if is_integer else 8)
 
 
-def _mfma(
-    rows: int, depth: int, factors: str, is_wide: bool, target: Target
-) -> tuple[MatrixUnit, int]:
+def _mfma(rows: int, depth: int, factors: str, is_wide: bool, target: Target) -> MatrixWork:
     if factors == "f64":
-        return MatrixUnit.DGEMM, 4 if rows == 4 else 16 if target.version >= (9, 5, 0) else 8
+        return MatrixWork(
+            MatrixUnit.DGEMM, 4 if rows == 4 else 16 if target.version >= (9, 5, 0) else 8
+        )
     passes = rows // 2
     if target.version < (9, 4, 0):
-        return MatrixUnit.XDL, passes
+        return MatrixWork(MatrixUnit.XDL, passes)
     if factors == "f32":
-        return MatrixUnit.SGEMM, passes
+        return MatrixWork(MatrixUnit.SGEMM, passes)
     # gfx940 doubled the rate of all but the instructions that work on several blocks.
     has_blocks = depth <= 4 and factors != "xf32"
-    return MatrixUnit.XDL, passes if has_blocks or is_wide else passes // 2
+    return MatrixWork(MatrixUnit.XDL, passes if has_blocks or is_wide else passes // 2)

@@ -79,7 +79,7 @@ class Profiler:
 
     def _recipe(self, opcode: Opcode) -> _OpcodeProfile:
         classes, work = opcode_classes(opcode), self._work(opcode, (0, 0))
-        classes |= _matrix_classes(work) if work else 0
+        classes |= _OF_UNIT[work.unit] if work else 0
         operation = opcode.operation if classes & c.DOT else ""
         recipe = self._recipes[opcode.name] = _OpcodeProfile(
             profile_with(classes, 1, work.passes if work else 0, operation),
@@ -133,16 +133,13 @@ def _format(decoded: Decoded, of_mfma: str, of_wmma: str) -> int:
     return FORMATS.index(name) if name in FORMATS else 0
 
 
-def _matrix_classes(work: MatrixWork) -> int:
-    if work.unit is MatrixUnit.XDL_WMMA:
-        density = c.SPARSE_XDL_WMMA if work.is_sparse else c.DENSE_XDL_WMMA
-        return c.WMMA | density | c.NARROW_FLOAT_WMMA * work.has_narrow_floats
-    return _OF_UNIT[work.unit]
-
-
 _OF_UNIT = {
     MatrixUnit.XDL: c.XDL,
     MatrixUnit.SGEMM: c.SGEMM,
     MatrixUnit.DGEMM: c.DGEMM,
     MatrixUnit.WMMA: c.WMMA,
+    MatrixUnit.DENSE_XDL_WMMA: c.WMMA | c.DENSE_XDL_WMMA,
+    MatrixUnit.NARROW_FLOAT_WMMA: c.WMMA | c.NARROW_FLOAT_WMMA,
+    MatrixUnit.SPARSE_XDL_WMMA: c.WMMA | c.SPARSE_XDL_WMMA,
+    MatrixUnit.SLOW_XDL_WMMA: c.WMMA | c.SLOW_XDL_WMMA,
 }

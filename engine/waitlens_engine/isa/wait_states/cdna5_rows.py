@@ -28,15 +28,16 @@ _IN_VALU = Interlude(c.VALU)
 _UNTIL_NEXT_WMMA = Interlude(c.VALU, ended_by=c.XDL_WMMA)
 
 # How many VALU instructions run beside an XDL WMMA, by its passes. The next WMMA comes one later.
-_DENSE_SLOTS, _SPARSE_SLOTS, _NARROW_FLOAT_SLOTS = {4: 1, 8: 4, 16: 8}, {8: 2, 16: 4}, {4: 1, 8: 3}
+_DENSE_SLOTS, _NARROW_FLOAT_SLOTS = {4: 1, 8: 4, 16: 8}, {4: 1, 8: 3}
+_SPARSE_SLOTS, _SLOW_SLOTS = {8: 2, 16: 4}, {16: 8, 32: 16}
 
 _row = partial(Spacing, families=_CDNA5, remedy=Remedy.V_NOP)
 
 
 def _wmma_pairs(
-    wmma: Side, slots: dict[int, int]
+    wmma: int, slots: dict[int, int]
 ) -> Iterator[tuple[str, Side, Side, dict[int, int]]]:
-    result, factors = wmma._replace(use=Use.RESULTS), wmma._replace(use=Use.FACTORS, within=VECTOR)
+    result, factors = Side(wmma, Use.RESULTS), Side(wmma, Use.FACTORS, VECTOR)
     reads = Side(c.VALU, Use.SOURCES, none_of=c.WMMA)
     overwrites = reads._replace(use=Use.RESULTS)
     one_more = {passes: count + 1 for passes, count in slots.items()}
@@ -46,15 +47,17 @@ def _wmma_pairs(
     yield "a WMMA's factor to an overwrite", factors, overwrites, slots
 
 
-def _wmma_rows_of_guide(wmma: Side, slots: dict[int, int]) -> Iterator[Spacing]:
+def _wmma_rows_of_assembly(
+    wmma: int, slots: dict[int, int], source: Authority
+) -> Iterator[Spacing]:
     for title, first, second, distance in _wmma_pairs(wmma, slots):
         row = partial(_row, title, first=first, second=second, distance=distance)
-        yield row(source=_GUIDE, gap=_UNTIL_NEXT_WMMA, verdicts=ONLY_ASSEMBLY)
+        yield row(source=source, gap=_UNTIL_NEXT_WMMA, verdicts=ONLY_ASSEMBLY)
         yield row(source=_LLVM, gap=_IN_VALU, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN)
     # The guide lacks this row, but its breach gave wrong results (llvm/llvm-project 222932).
     yield _row(
         "a WMMA's separate accumulator to an overwrite",
-        first=wmma._replace(use=Use.ACCUMULATOR, within=VECTOR),
+        first=Side(wmma, Use.ACCUMULATOR, VECTOR),
         second=Side(c.VALU, Use.RESULTS, none_of=c.WMMA),
         distance=slots,
         source=_LLVM,
@@ -63,7 +66,7 @@ def _wmma_rows_of_guide(wmma: Side, slots: dict[int, int]) -> Iterator[Spacing]:
     )
 
 
-def _wmma_rows_of_llc(wmma: Side, slots: dict[int, int]) -> Iterator[Spacing]:
+def _wmma_rows_of_llc(wmma: int, slots: dict[int, int]) -> Iterator[Spacing]:
     """LLVM 22 overlooks transcendentals, and the results of a dual instruction."""
     for title, first, second, distance in _wmma_pairs(wmma, slots):
         row = partial(_row, title, first=first, distance=distance, source=_LLVM, gap=_IN_VALU)
@@ -89,11 +92,13 @@ ROWS = (
     *_transcendental_rows("a transcendental's source to an overwrite", Use.SOURCES,
                           Side(c.VALU, Use.RESULTS, none_of=c.TRANSCENDENTAL | c.DUAL)),
 
-    *_wmma_rows_of_guide(Side(c.DENSE_XDL_WMMA, none_of=c.NARROW_FLOAT_WMMA), _DENSE_SLOTS),
-    *_wmma_rows_of_guide(Side(c.NARROW_FLOAT_WMMA), _NARROW_FLOAT_SLOTS),
-    *_wmma_rows_of_guide(Side(c.SPARSE_XDL_WMMA), _SPARSE_SLOTS),
-    *_wmma_rows_of_llc(Side(c.DENSE_XDL_WMMA), _DENSE_SLOTS),
-    *_wmma_rows_of_llc(Side(c.SPARSE_XDL_WMMA), _SPARSE_SLOTS),
+    *_wmma_rows_of_assembly(c.DENSE_XDL_WMMA, _DENSE_SLOTS, _GUIDE),
+    *_wmma_rows_of_assembly(c.NARROW_FLOAT_WMMA, _NARROW_FLOAT_SLOTS, _GUIDE),
+    *_wmma_rows_of_assembly(c.SPARSE_XDL_WMMA, _SPARSE_SLOTS, _GUIDE),
+    *_wmma_rows_of_assembly(c.SLOW_XDL_WMMA, _SLOW_SLOTS, _LLVM),
+    *_wmma_rows_of_llc(c.DENSE_XDL_WMMA | c.NARROW_FLOAT_WMMA, _DENSE_SLOTS),
+    *_wmma_rows_of_llc(c.SPARSE_XDL_WMMA, _SPARSE_SLOTS),
+    *_wmma_rows_of_llc(c.SLOW_XDL_WMMA, _SLOW_SLOTS),
 
     # The banks are bits of MODE, and the hardware drops the second write.
     Spacing("`s_setreg` of MODE to `s_set_vgpr_msb`", _CDNA5,

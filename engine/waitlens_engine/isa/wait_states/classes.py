@@ -50,10 +50,10 @@ DGEMM = _bit()
 MFMA = XDL | SGEMM | DGEMM
 WMMA = _bit()
 DENSE_XDL_WMMA = _bit()
-SPARSE_XDL_WMMA = _bit()
-XDL_WMMA = DENSE_XDL_WMMA | SPARSE_XDL_WMMA
 NARROW_FLOAT_WMMA = _bit()
-"""A dense one of gfx1250, on floats of 8 bits or fewer."""
+SPARSE_XDL_WMMA = _bit()
+SLOW_XDL_WMMA = _bit()
+XDL_WMMA = DENSE_XDL_WMMA | NARROW_FLOAT_WMMA | SPARSE_XDL_WMMA | SLOW_XDL_WMMA
 ACCVGPR_READ = _bit()
 ACCVGPR_WRITE = _bit()
 

@@ -59,8 +59,7 @@ def inquiries_for(rows: tuple[Spacing, ...], second: Profile) -> list[Inquiry]:
 
 def _inquiry(rows: tuple[Spacing, ...], second: Profile) -> Inquiry:
     row = rows[0]
-    first, gap = row.first, row.gap
-    reach = max(map(row.distance, (2, 4, 8, 16)))
+    first, gap, reach = row.first, row.gap, row.longest
     if gap.replaced_by:
         first = Side(gap.replaced_by, first.use)
         reach = _MATRIX_REACH if first.use is Use.RESULTS else _ACCUMULATOR_REACH
