@@ -108,22 +108,6 @@ class FunctionModel:
         self._known_branches = [found, *(b for b in self._known_branches if b is not found)][:2]
         return found
 
-    def solve(
-        self, name: Hashable, problem: Problem[_State], altered: Iterable[int] = ()
-    ) -> list[_State | None]:
-        """The state at each node, by index. It redoes only what differs from the last version.
-
-        Problems of one name must be the same but for the code of the nodes, and those `altered`.
-        """
-        if name not in self._solved:
-            earlier, shape = self._solved_earlier.get(name), self.flow.shape
-            former, changed = self.flow.lineage or (None, ())
-            if earlier and former:
-                earlier = regions.renumbered(earlier, shape, former)
-            redone = chain(changed, altered)
-            self._solved[name] = regions.solve(shape, problem, self._checkpoint, earlier, redone)
-        return self._solved[name].entering
-
     def inherited(self, node: Node, offset: int) -> frozenset[Counter]:
         """The counters that may hold what code out of view has left, before this instruction."""
         before = self._inherited[node.index] or frozenset()
@@ -149,6 +133,21 @@ class FunctionModel:
         for node, run in self.runs.items():
             remember(run, node.code, run.entry, node.exit)
 
+    def _solve(
+        self, name: Hashable, problem: Problem[_State], altered: Iterable[int] = ()
+    ) -> list[_State | None]:
+        """The state at each node, by index. It redoes only what differs from the last version.
+
+        These problems fill in the runs as they go, so an older solution, as in `kept`, is no use.
+        """
+        earlier, shape = self._solved_earlier.get(name), self.flow.shape
+        former, changed = self.flow.lineage or (None, ())
+        if earlier and former:
+            earlier = regions.renumbered(earlier, shape, former)
+        redone = chain(changed, altered)
+        self._solved[name] = regions.solve(shape, problem, self._checkpoint, earlier, redone)
+        return self._solved[name].entering
+
     def _over_every_path(self) -> list[CounterState | None]:
         nodes, joins, position = self.flow.nodes, self._memos(join), self._position
         run = self._run
@@ -161,7 +160,7 @@ class FunctionModel:
             return [(successor, after.state) for successor in node.successors]
 
         problem = Problem(CounterState(), step, lambda known, more: joins(known, more, position))
-        return self.solve("every path", problem)
+        return self._solve("every path", problem)
 
     def _over_possible_paths(self, earlier: FunctionModel | None) -> list[GuardedState | None]:
         from waitlens_engine.analysis.counters import guarded
@@ -194,4 +193,4 @@ class FunctionModel:
 
         entry = guarded.GuardedState(CounterState(), ALWAYS)
         join_guarded = partial(guarded.join_guarded, fields=fields, position=position)
-        return self.solve(name, Problem(entry, step, join_guarded), altered)
+        return self._solve(name, Problem(entry, step, join_guarded), altered)

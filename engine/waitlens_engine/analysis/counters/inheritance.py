@@ -31,7 +31,7 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
         return [(successor, after) for successor in node.successors]
 
     entry = frozenset() if function.flow.starts_empty else _ALL
-    return function.solve("inherited", Problem(entry, step, frozenset.union))
+    return function.kept.solve("inherited", Problem(entry, step, frozenset.union))
 
 
 def inherited_after(
