@@ -115,6 +115,17 @@ def test_an_unreadable_object_is_never_clean(content, cause):
     assert (warning["code"], cause in warning["message"]) == ("not-analysed", True)
 
 
+@pytest.mark.parametrize("is_assembled", [False, True])
+def test_the_later_words_of_a_refused_instruction_are_not_taken_for_code(is_assembled):
+    # LLVM refuses this tensor copy, and its last word alone is a comparison that reads v20.
+    code = "k: s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2\n"
+    code += ".long 0xd0310000, 0, 0x7c7c2824\nds_load_b32 v20, v0\nv_mov_b32 v1, v20\ns_endpgm"
+    path = assembled("k.co", code, "-mcpu=gfx1250") if is_assembled else write("k.s", code)
+    lines = [(each["code"], each["line"]) for each in findings(path, "--mcpu=gfx1250")]
+    refused, use = (8, 12) if is_assembled else (2, 4)
+    assert lines == [("not-analysed", refused), ("missing-wait", use)]
+
+
 def test_zero_words_are_instructions():
     code = "k: buffer_load_dword v0, off, s[4:7], 0\n.long 0, 0, 0\ns_endpgm"
     (error,) = findings(assembled("k.co", code))

@@ -142,9 +142,9 @@ class Lister:
                 and not (each.has("object") and not each.has("function"))
             }
             disassembler = disassembler_for(self._host, self._target, wave_size)
-            split = disassembler.split(self._host, list(chosen.values()))
+            split = disassembler.split(self._host, list(chosen.values()), as_listed=True)
             for index, encodings in zip(chosen, split, strict=True):
-                found[index] = [(each, disassembler.texts.get(each, "")) for each in encodings]
+                found[index] = list(zip(encodings, disassembler.texts_of(encodings), strict=True))
         return found
 
     def _heading(self, stretch: SymbolRange) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from waitlens_engine.asm.binary import machine_code
 from waitlens_engine.asm.binary.lengths import words_in
@@ -45,10 +45,13 @@ class Disassembler:
         """Words that were asked about with all that follows them, so the answer is final."""
         self._sizes: dict[bytes, int] = {}
 
-    def split(self, host: Host, streams: Sequence[tuple[bytes, int]]) -> list[list[bytes]]:
+    def split(
+        self, host: Host, streams: Sequence[tuple[bytes, int]], as_listed: bool = False
+    ) -> list[list[bytes]]:
         """The instructions that start before the given offset of each stream.
 
-        A word that starts none stands alone, and is missing from `texts`.
+        One that LLVM refuses is missing from `texts`. It keeps its length, since its later words
+        may look like other instructions. Only `as_listed` by llvm-objdump is it a single word.
         """
         results: list[list[bytes]] = [[] for _ in streams]
         pending: Iterable[int] = range(len(streams))
@@ -58,13 +61,22 @@ class Disassembler:
             unfinished = []
             for index in pending:
                 host.checkpoint()
-                results[index], is_sure = self._split(*streams[index], guesses, doubts)
+                results[index], is_sure = self._split(*streams[index], as_listed, guesses, doubts)
                 unfinished += [] if is_sure else [index]
             if not unfinished:
                 return results
             self._ask(host, list(guesses), list(doubts))
             pending = unfinished
         raise ToolError("too few of the words are instructions")
+
+    def texts_of(self, listed: Sequence[bytes]) -> Iterator[str]:
+        """Empty for data, and for all that starts within a refused instruction."""
+        refused = 0
+        for index, encoding in enumerate(listed):
+            if refused <= 0 and encoding not in self.texts:
+                refused = self._size(b"".join(listed[index : index + 2])[:8])
+            yield "" if refused > 0 else self.texts[encoding]
+            refused -= len(encoding)
 
     def are_whole(self, encodings: Iterable[bytes]) -> bool:
         """Whether each looks like one whole instruction."""
@@ -83,7 +95,12 @@ class Disassembler:
         return found or Meaning(DATA)
 
     def _split(
-        self, content: bytes, stop: int, guesses: dict[bytes, None], doubts: dict[bytes, None]
+        self,
+        content: bytes,
+        stop: int,
+        as_listed: bool,
+        guesses: dict[bytes, None],
+        doubts: dict[bytes, None],
     ) -> tuple[list[bytes], bool]:
         texts, sizes = self.texts, self._sizes
         encodings, offset, is_sure = [], 0, True
@@ -97,7 +114,7 @@ class Disassembler:
                     guesses[encoding], is_sure = None, False
                 elif window in self._asked:
                     known = (window[:size] for size in _SIZES if window[:size] in texts)
-                    encoding = next(known, window[:4])
+                    encoding = next(known, window[:4] if as_listed else encoding)
                 else:
                     doubts[window], encoding, is_sure = None, window[:4], False
             encodings.append(encoding)

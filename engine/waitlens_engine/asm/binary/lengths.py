@@ -1,7 +1,7 @@
 """How many words an instruction takes, by the encodings in AMD's ISA guides.
 
 It only cuts machine code into likely instructions, so that equal ones are disassembled once. The
-disassembler has the last word, and a wrong length here costs one more run of it.
+disassembler has the last word on those that it accepts, and a wrong length costs one more run.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ _VOP2_WITH_CONSTANT = {8: (23, 24, 36, 37), 9: (23, 24, 36, 37), 10: (32, 33, 44
 _NEWER_VOP2_WITH_CONSTANT = (44, 45, 55, 56)
 _SETREG_WITH_CONSTANT = {8: 20, 9: 20, 10: 21}
 _SOP2_WITH_CONSTANT = (69, 70)
+_NO_FAMILY = 0x3F
 
 
 def words_in(first: int, second: int, target: Target) -> int:
@@ -32,6 +33,8 @@ def words_in(first: int, second: int, target: Target) -> int:
     if first >> 30 == 2:
         return _scalar_words(first, generation, has_wide_literals)
     family = first >> 26
+    if family == _NO_FAMILY:
+        return 1
     if generation < 10:
         is_scaled_matrix = first >> 16 == 0xD3AC
         return 1 if family == 0x35 else 4 if is_scaled_matrix else 2
