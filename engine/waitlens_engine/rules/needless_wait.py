@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
 from waitlens_engine.analysis.code.instruction import Instruction
@@ -20,10 +20,16 @@ _MOST_FREED = 4
 _Line: TypeAlias = tuple[str, int]
 
 
-def needless_waits(model: ProgramModel, root: str) -> Iterator[tuple[Finding, list[Instruction]]]:
-    """Each with the expansions of its wait."""
+def needless_waits(
+    model: ProgramModel, root: str, half_typed: Container[str]
+) -> Iterator[tuple[Finding, list[Instruction]]]:
+    """Each with the expansions of its wait.
+
+    Functions that are `half_typed` get none, since the unreadable line may be what needs a wait.
+    """
     finder = SlackFinder(model)
-    loose = list(finder.all())
+    found = finder.all(skipped=half_typed)
+    loose = [slack for slack in found if slack.place.function.flow.name not in half_typed]
     if not loose:
         return
     # Of a doubled wait, the idle one is the needless one.

@@ -37,7 +37,6 @@ class Report:
         self.silenced: list[Finding] = []
         """Findings that comments keep from being reported or fixed."""
         found = [*map(self._in_its_function, model.program.findings), *blind_spots(model)]
-        # A line that could not be read may be the very one that needs a wait.
         half_typed = {finding.function for finding in found if finding.code == "syntax-error"}
         races, doubts = _lds_findings(model, root)
         for_memory = [*races, *_system_stores(model, root)]
@@ -50,10 +49,8 @@ class Report:
         found += wait_state_findings(self.close_pairs)
         self.needless: list[tuple[Finding, list[Instruction]]] = [
             (finding, expansions)
-            for finding, expansions in needless_waits(model, root)
-            if finding.function not in half_typed
-            and suspects.isdisjoint(expansions)
-            and not self._is_silenced(finding)
+            for finding, expansions in needless_waits(model, root, half_typed)
+            if suspects.isdisjoint(expansions) and not self._is_silenced(finding)
         ]
         found += [*_uneven_counts(model), *doubts, *model.failures]
         found = [finding for finding in found if not self._is_silenced(finding)]

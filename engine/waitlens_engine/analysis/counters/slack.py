@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -38,11 +38,14 @@ class SlackFinder:
             for field, count in run.earlier_needs.items():
                 self._later_needs[field] = min(count, self._later_needs.get(field, count))
 
-    def all(self, even_protected: bool = False) -> Iterator[Slack]:
-        """A protected wait may be there for other waves, or for code that is out of view."""
+    def all(self, even_protected: bool = False, skipped: Container[str] = ()) -> Iterator[Slack]:
+        """A protected wait may be there for other waves, or for code that is out of view.
+
+        `skipped` names the functions whose waits are not wanted.
+        """
         seen: set[Instruction] = set()
         tight = {field for field, count in self._later_needs.items() if count == field.count}
-        for run in self._runs_where(_has_loose_waits):
+        for run in self._runs_where(_has_loose_waits, skipped):
             for wait in run.loose:
                 if wait.fields and tight.issuperset(wait.fields):
                     continue  # Later blocks need it just as it is.
@@ -55,8 +58,10 @@ class SlackFinder:
         pairs = (pair for run in self._runs_where(_has_backups) for pair in run.backups)
         return {(first.instruction, second.instruction) for first, second in pairs}
 
-    def _runs_where(self, question: Callable[[BlockRun], bool]) -> list[BlockRun]:
-        functions = self._model.functions
+    def _runs_where(
+        self, question: Callable[[BlockRun], bool], skipped: Container[str] = ()
+    ) -> list[BlockRun]:
+        functions = [each for each in self._model.functions if each.flow.name not in skipped]
         return [run for function in functions for _, run in function.runs_where(question)]
 
     def _slack(self, wait: Instruction, even_protected: bool) -> Slack | None:
