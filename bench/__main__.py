@@ -7,6 +7,7 @@ server and are measured by the clock, so run this on a quiet machine.
 
 from __future__ import annotations
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -38,6 +39,9 @@ def main() -> None:
         parser.error("llvm-mc-22 and llc-22 must be on PATH")
     with TemporaryDirectory() as scratch:
         waitlens = arguments.waitlens or _installed_in(Path(scratch))
+        if sys.platform == "linux" and not arguments.earlier:
+            # Each core of a shared machine has slow spells of its own, so both sides get one core.
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
         print("| Work | waitlens | Against | Ratio | Target | Aim | |\n" + "| --- " * 7 + "|")
         for row in _rows(waitlens, arguments):
             print(row, flush=True)

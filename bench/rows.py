@@ -36,6 +36,37 @@ class Row(NamedTuple):
         return f"| {self.work} | {figures} | {aim} | {verdict} |"
 
 
+class Peer:
+    """The LLVM tool that a user would run instead.
+
+    It is timed in turns with our own work, so that a slow spell of the machine falls on both.
+    """
+
+    def __init__(self, path: Path, processor: str) -> None:
+        if path.suffix == ".mir":
+            tool = ["llc-22", "-mtriple=amdgcn", "-run-pass=si-insert-waitcnts"]
+        else:
+            tool = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-filetype=obj", f"-I{path.parent}"]
+        self._command = [*tool, f"-mcpu={processor}", "-o", os.devnull, str(path)]
+        self._seconds: list[float] = []
+
+    def take_turn(self) -> None:
+        self._seconds.append(cost_of(self._command, 1).seconds)
+
+    def in_turns_with(self, ours: Callable[[], Cost], runs: int) -> float:
+        """Our median."""
+        seconds = []
+        for _ in range(runs):
+            self.take_turn()
+            seconds.append(ours().seconds)
+        return median(seconds)
+
+    def row(self, work: str, seconds: float, limit: float, aim: float | None = None) -> Row:
+        theirs = median(self._seconds)
+        base = f"{self._command[0]} {_ms(theirs)}"
+        return Row(work, _ms(seconds), base, seconds / theirs, limit, aim)
+
+
 def generated(waitlens: Command) -> Iterator[Row]:
     with TemporaryDirectory() as name:
         # In another process, because a child's peak memory starts at its parent's.
@@ -53,25 +84,22 @@ def generated(waitlens: Command) -> Iterator[Row]:
 
 
 def beside_peer(waitlens: Command, path: Path, processor: str) -> Iterator[Row]:
-    name, peer, cold = _in_turns(
-        path, processor, lambda: _cold(waitlens, path, processor, 1), _RUNS
-    )
-    keystroke, hover, hints = typed_waits(waitlens, path)
-    for work, seconds, limit, aim in (
-        (f"`{_command_for(path)}`, cold", cold, 2.5, 1),
-        ("Keystroke to diagnostics", keystroke, 0.1, 0.03),
-        ("Mixed edits, 95th percentile", mixed_edits(waitlens, path), 0.5, 0.1),
-        ("Hover", hover, 0.1, None),
-        ("A screen of hints", hints, 0.1, None),
-    ):
-        base = f"{name} {_ms(peer)}"
-        yield Row(f"{work}, {path.name}", _ms(seconds), base, seconds / peer, limit, aim)
+    peer = Peer(path, processor)
+    cold = peer.in_turns_with(lambda: _cold(waitlens, path, processor, 1), 2 * _RUNS)
+    yield peer.row(f"`{_command_for(path)}`, cold, {path.name}", cold, 2.5, 1)
+    typing_peer, mixed_peer = Peer(path, processor), Peer(path, processor)
+    keystroke, hover, hints = typed_waits(waitlens, path, typing_peer.take_turn)
+    mixed = mixed_edits(waitlens, path, mixed_peer.take_turn)
+    yield typing_peer.row(f"Keystroke to diagnostics, {path.name}", keystroke, 0.1, 0.03)
+    yield mixed_peer.row(f"Mixed edits, 95th percentile, {path.name}", mixed, 0.5, 0.1)
+    yield typing_peer.row(f"Hover, {path.name}", hover, 0.1)
+    yield typing_peer.row(f"A screen of hints, {path.name}", hints, 0.1)
 
 
 def _one_function(waitlens: Command, path: Path) -> Row:
-    (name, peer), (keystroke, _, _) = _peer(path, PROCESSOR), typed_waits(waitlens, path)
-    work = f"Keystroke to diagnostics, {path.name}"
-    return Row(work, _ms(keystroke), f"{name} {_ms(peer)}", keystroke / peer, 1, 0.1)
+    peer = Peer(path, PROCESSOR)
+    keystroke, _, _ = typed_waits(waitlens, path, peer.take_turn)
+    return peer.row(f"Keystroke to diagnostics, {path.name}", keystroke, 1, 0.1)
 
 
 def beside_earlier(waitlens: Command, path: Path, earlier: Command) -> Row:
@@ -108,27 +136,9 @@ def _memory(waitlens: Command, path: Path) -> Iterator[Row]:
 
 
 def _start_up(waitlens: Command, path: Path, mir: Path) -> Row:
-    command = [*waitlens, "check", str(path)]
-    name, peer, seconds = _in_turns(mir, PROCESSOR, lambda: cost_of(command, 1), 3 * _RUNS)
-    return Row(f"`check`, {path.name}", _ms(seconds), f"{name} {_ms(peer)}", seconds / peer, 2.5, 1)
-
-
-def _in_turns(
-    path: Path, processor: str, ours: Callable[[], Cost], runs: int
-) -> tuple[str, float, float]:
-    """The peer's name, its median and ours. A slow spell of the machine falls on both."""
-    turns = [(*_peer(path, processor, 1), ours().seconds) for _ in range(runs)]
-    names, theirs, own = zip(*turns, strict=True)
-    return names[0], median(theirs), median(own)
-
-
-def _peer(path: Path, processor: str, runs: int = _RUNS) -> tuple[str, float]:
-    if path.suffix == ".mir":
-        command = ["llc-22", "-mtriple=amdgcn", "-run-pass=si-insert-waitcnts"]
-    else:
-        command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-filetype=obj", f"-I{path.parent}"]
-    cost = cost_of([*command, f"-mcpu={processor}", "-o", os.devnull, str(path)], runs)
-    return command[0], cost.seconds
+    peer, command = Peer(mir, PROCESSOR), [*waitlens, "check", str(path)]
+    seconds = peer.in_turns_with(lambda: cost_of(command, 1), 6 * _RUNS)
+    return peer.row(f"`check`, {path.name}", seconds, 2.5, 1)
 
 
 def _command_for(path: Path) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -14,7 +14,9 @@ _LOAD = re.compile(r"(?i)\s*(\$\w+ = )?(ds_(read|load)|(global|buffer)_load)")
 _SYMBOL = re.compile(r"\.set \w+, *(?=\d)")
 
 
-def typed_waits(waitlens: Sequence[str], path: Path) -> tuple[float, float, float]:
+def typed_waits(
+    waitlens: Sequence[str], path: Path, after_line: Callable[[], None]
+) -> tuple[float, float, float]:
     """Types a wait above loads all over the file. Gives the median keystroke, hover and hints."""
     wait = "    S_WAITCNT 3952" if path.suffix == ".mir" else "s_waitcnt vmcnt(0)"
     keystrokes, hovers, hints = [], [], []
@@ -25,10 +27,11 @@ def typed_waits(waitlens: Sequence[str], path: Path) -> tuple[float, float, floa
             hints.append(editor.hints(line))
             keystrokes.append(editor.type(line, len(wait), " "))
             hovers.append(editor.hover(line + 1, 8))
+            after_line()
     return median(keystrokes), median(hovers), median(hints)
 
 
-def mixed_edits(waitlens: Sequence[str], path: Path) -> float:
+def mixed_edits(waitlens: Sequence[str], path: Path, after_line: Callable[[], None]) -> float:
     """The 95th percentile of edits that change more than their own line."""
     seconds = []
     with editing(waitlens, path) as editor:
@@ -42,6 +45,7 @@ def mixed_edits(waitlens: Sequence[str], path: Path) -> float:
                 texts = [f"label_{number}:", f"s_cbranch_scc1 label_{number}"]
             for text in texts:
                 seconds += _typed_line(editor, line, text)
+                after_line()
         seconds += _edits_at_the_top(editor, path)
     return quantiles(seconds, n=20)[-1]
 

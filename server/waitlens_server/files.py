@@ -7,8 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from mmap import ACCESS_READ, mmap
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from waitlens_engine.base.findings import Finding, SourceLine
 from waitlens_engine.base.options import Options
@@ -16,9 +15,14 @@ from waitlens_engine.base.source import Edit, edit_lines, edit_text, split_lines
 from waitlens_engine.ide.view import Analysis
 from waitlens_engine.session import LanguageName, Session
 from waitlens_server.host import INCLUDE_SUFFIXES, LARGEST_FILE, FileHost, language_of, read_bytes
-from waitlens_server.objects.listings import ObjectListing, is_binary, listings_in
+from waitlens_server.objects.magic import is_binary
 from waitlens_server.quoting import Quotable, discreet
 from waitlens_server.rules import Rules, reported
+
+if TYPE_CHECKING:
+    from mmap import mmap
+
+    from waitlens_server.objects.listings import ObjectListing
 
 _BOM = "\ufeff"
 _MAGIC_BYTES = 32
@@ -31,6 +35,8 @@ def content_of(path: str) -> bytes | mmap:
     if os.path.isfile(path) and os.path.getsize(path) > LARGEST_FILE:
         with open(path, "rb") as file:
             if is_binary(path, file.read(_MAGIC_BYTES)):
+                from mmap import ACCESS_READ, mmap
+
                 return mmap(file.fileno(), 0, access=ACCESS_READ)
     return read_bytes(path)
 
@@ -65,6 +71,8 @@ class CheckedFile:
         self._listings: list[ObjectListing] = []
         """Of a binary, the first two, which tell whether it has several."""
         if self.is_code_object:
+            from waitlens_server.objects.listings import listings_in
+
             self._later_listings = listings_in(path, content, self.host, options)
             self._hold(list(islice(self._later_listings, 2)))
 

@@ -11,7 +11,6 @@ from waitlens_engine.analysis.calls.explorer import Terrain
 from waitlens_engine.analysis.calls.flow import Flow, Node
 from waitlens_engine.analysis.calls.functions import flows
 from waitlens_engine.analysis.calls.landings import likely_landings
-from waitlens_engine.analysis.calls.reuse import Succession, by_new_names, trace_lineage
 from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.code.layout import Layout
@@ -94,13 +93,17 @@ class ProgramModel:
         """Gives a pure module-level function the results that the last version asked of it."""
         self._made: dict[Hashable, Any] = {}
         self.functions: list[FunctionModel] = []
-        unclaimed = by_new_names(engine.functions, program.functions)
+        unclaimed: dict[str, FunctionModel] = {}
+        if engine.functions:
+            from waitlens_engine.analysis.calls import reuse
+
+            unclaimed = reuse.by_new_names(engine.functions, program.functions)
         for flow in self._flows(engine):
             with self.containing(flow.name, flow.nodes[0].code.block):
                 earlier = unclaimed.pop(flow.name, None)
                 if earlier:
                     flow.identity = earlier.flow.identity
-                    trace_lineage(earlier.flow, flow)
+                    reuse.trace_lineage(earlier.flow, flow)
                 function = FunctionModel(
                     flow, engine.memos, engine.position, host.checkpoint, earlier
                 )
@@ -200,6 +203,8 @@ def _occupancy_in(model: ProgramModel, function: FunctionModel) -> Occupancy:
 def _kept_flows(engine: Engine, terrain: Terrain) -> Callable[[str], Flow | None]:
     if engine.last_layout is None:
         return lambda name: None
+    from waitlens_engine.analysis.calls.reuse import Succession
+
     succession, last = Succession(engine.last_layout, terrain), engine.functions
     declared = terrain.layout.program.functions
     return lambda name: (

@@ -17,14 +17,7 @@ from waitlens_server.objects import magic
 if TYPE_CHECKING:
     from waitlens_server.objects.elf import CodeObject
 
-SUFFIXES = (".co", ".hsaco", ".hipfb")
-
 _LFS_POINTER = b"version https://git-lfs"
-
-
-def is_binary(path: str, head: bytes) -> bool:
-    """By its first 32 bytes or more, or by a name that promises a code object."""
-    return head.startswith(magic.BINARIES) or path.lower().endswith(SUFFIXES)
 
 
 class ObjectListing:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
+from functools import cached_property
 
 from waitlens_engine.analysis.calls import callees, pointers
 from waitlens_engine.analysis.calls.callees import RETURN_ADDRESS
 from waitlens_engine.analysis.calls.flow import Exit, Flow, Node
-from waitlens_engine.analysis.calls.pointer_moves import pointers_after
 from waitlens_engine.analysis.calls.pointers import After, Counted, Labelled, Pointer, Pointers
 from waitlens_engine.analysis.code.blocks import Block, Code, branch_distance
 from waitlens_engine.analysis.code.instruction import Instruction
@@ -58,9 +58,8 @@ class Entry(NamedTuple):
 
 class Explorer:
     def __init__(self, terrain: Terrain, entry: Entry) -> None:
-        self._layout, self._lowering, memos, self._checkpoint = terrain
+        self._layout, self._lowering, self._memos, self._checkpoint = terrain
         self._entry = entry
-        self._pointers_after = memos(pointers_after)
         self._flow = Flow(entry.name, self._layout.program.functions.get(entry.name, False))
         self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
         self._caller_count: dict[Code, int] = {}
@@ -122,6 +121,13 @@ class Explorer:
             node.successors.append(successor.index)
         self._edges.append((successor, held))
         return successor
+
+    @cached_property
+    def _pointers_after(self) -> Callable[[Code, Pointers], Pointers]:
+        """Few kernels compute with addresses of code, so this is imported late."""
+        from waitlens_engine.analysis.calls.pointer_moves import pointers_after
+
+        return self._memos(pointers_after)
 
     def _visit(self, node: Node, held: Pointers) -> list[tuple[Node, Pointers]]:
         code, node.pointers, self._edges = node.code, held, []

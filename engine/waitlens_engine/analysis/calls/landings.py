@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import compress, takewhile, zip_longest
 
-from waitlens_engine.analysis.calls.pointer_moves import pointers_after
 from waitlens_engine.analysis.calls.pointers import NO_POINTERS, Counted
 from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.code.lowering import Lowering
@@ -48,6 +47,8 @@ def _getpcs_in(passage: Passage) -> list[int]:
 def _addresses(
     passage: Passage, statements: tuple[Statement, ...], lowering: Lowering, mode: Mode
 ) -> list[Counted]:
+    from waitlens_engine.analysis.calls.pointer_moves import pointers_after
+
     arithmetic = list(takewhile(_is_plain_arithmetic, statements))
     held = pointers_after(Block(passage, arithmetic).code(lowering, mode), NO_POINTERS)
     found = (value for _, values in held for value in values)
