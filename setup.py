@@ -6,7 +6,7 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 
-# These run for every instruction. docs/architecture.md says what such a module must avoid.
+# These run for every instruction or block. docs/architecture.md says what such a module must avoid.
 INNER_LOOPS = {
     "assembly": (
         "analysis/code/conduct.py",
@@ -28,6 +28,7 @@ INNER_LOOPS = {
         "asm/program.py",
         "ir/decoded.py",
     ),
+    "graphs": ("ir/dataflow.py", "ir/graph.py", "ir/loops.py"),
     "mir": (
         "mir/reader.py",
         "passes/effects.py",

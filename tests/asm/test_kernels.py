@@ -3,7 +3,7 @@
 import pytest
 
 from asm.reading import problems, read
-from waitlens_engine.asm.program import Kernel
+from waitlens_engine.asm.kernels import Kernel
 
 DESCRIPTORS = """
 a: s_endpgm

@@ -9,9 +9,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Reversible, Sequence
 
-from waitlens_engine.asm.program import Kernel
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.targets import Target
+
+
+class Kernel(NamedTuple):
+    """What its descriptor and the metadata say. None is what they leave open."""
+
+    wave_size: int | None = None
+    is_split: bool = False
+    """The waves of a workgroup may run on different compute units: `tg_split`."""
+    required_workgroup_size: tuple[int, int, int] | None = None
+    max_workgroup_size: int | None = None
+    """Of all dimensions together."""
+    workitem_dimensions: int | None = None
+    """How many of the work-item ids x, y and z are set on entry."""
+    lds_size: int | None = None
+    """The static part, in bytes. A launch may add to it."""
+    sgprs: Mapping[str, range] | None = None
+    """The numbers of those set on entry, by names such as `dispatch_ptr` and `workgroup_id_x`."""
 
 
 class KernelField(NamedTuple):

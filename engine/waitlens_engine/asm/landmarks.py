@@ -3,19 +3,41 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 from waitlens_engine.asm.arms import conditions_in, directive_of
 from waitlens_engine.asm.expand.chunks import Chunk
-from waitlens_engine.asm.expand.output import Mark, Site
-from waitlens_engine.asm.program import Arm, Landmark, Origin, Passage
+from waitlens_engine.asm.expand.sites import Mark, Site
+from waitlens_engine.asm.program import Origin, Passage, Statement
 from waitlens_engine.base.source import Span
+from waitlens_engine.base.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from waitlens_engine.asm.reading import Reading
+
+
+class Landmark(NamedTuple):
+    """Where a directive ran."""
+
+    spans: Sequence[Span]
+    """As `Program.spans` gives them, so the last is the directive's own line."""
+    section: str
+    following: tuple[Passage, Statement] | None
+    """The first statement that was assembled after it in its section."""
+
+
+class Arm(NamedTuple):
+    """One arm of a condition. One in a macro or a repeat gives its arms each time it runs."""
+
+    condition: Landmark
+    """Of its `.if`, and the same object for all the arms of that."""
+    path: str
+    lines: range
+    """Those between its directive and the next. A missing `.else` is an arm with none."""
+    is_taken: bool
 
 
 class Landmarks:

@@ -9,12 +9,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from waitlens_engine.asm.kernels import Kernel
 from waitlens_engine.base.findings import Finding
 from waitlens_engine.base.source import Span
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.operands import Operand
+
+if TYPE_CHECKING:
+    from waitlens_engine.asm.landmarks import Arm, Landmark
 
 
 class Origin:
@@ -101,44 +105,6 @@ def by_section(passages: Sequence[Passage]) -> list[list[Passage]]:
     for section, run in groupby(passages, attrgetter("section")):
         sections.setdefault(section, []).extend(run)
     return list(sections.values())
-
-
-class Kernel(NamedTuple):
-    """What its descriptor and the metadata say. None is what they leave open."""
-
-    wave_size: int | None = None
-    is_split: bool = False
-    """The waves of a workgroup may run on different compute units: `tg_split`."""
-    required_workgroup_size: tuple[int, int, int] | None = None
-    max_workgroup_size: int | None = None
-    """Of all dimensions together."""
-    workitem_dimensions: int | None = None
-    """How many of the work-item ids x, y and z are set on entry."""
-    lds_size: int | None = None
-    """The static part, in bytes. A launch may add to it."""
-    sgprs: Mapping[str, range] | None = None
-    """The numbers of those set on entry, by names such as `dispatch_ptr` and `workgroup_id_x`."""
-
-
-class Landmark(NamedTuple):
-    """Where a directive ran."""
-
-    spans: Sequence[Span]
-    """As `Program.spans` gives them, so the last is the directive's own line."""
-    section: str
-    following: tuple[Passage, Statement] | None
-    """The first statement that was assembled after it in its section."""
-
-
-class Arm(NamedTuple):
-    """One arm of a condition. One in a macro or a repeat gives its arms each time it runs."""
-
-    condition: Landmark
-    """Of its `.if`, and the same object for all the arms of that."""
-    path: str
-    lines: range
-    """Those between its directive and the next. A missing `.else` is an arm with none."""
-    is_taken: bool
 
 
 class Program(Protocol):

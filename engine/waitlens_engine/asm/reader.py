@@ -14,7 +14,7 @@ from waitlens_engine.asm.errors import LimitError
 from waitlens_engine.asm.expand.assembler import Assembler
 from waitlens_engine.asm.expand.chunk_store import ChunkStore
 from waitlens_engine.asm.expand.chunks import Chunk, ReadProblem
-from waitlens_engine.asm.expand.output import Site
+from waitlens_engine.asm.expand.sites import Site
 from waitlens_engine.asm.kernels import DESCRIPTOR, KernelField, kernels_from, last_kernel_label
 from waitlens_engine.asm.program import Origin, Passage
 from waitlens_engine.asm.reading import Reading

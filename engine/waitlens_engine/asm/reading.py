@@ -9,24 +9,17 @@ from typing import TYPE_CHECKING
 
 from waitlens_engine.asm.expand.chunks import Chunk, ReadProblem
 from waitlens_engine.asm.expand.macros import Macro
-from waitlens_engine.asm.expand.output import DecodedWords, Site
-from waitlens_engine.asm.program import (
-    DATA,
-    Arm,
-    Frame,
-    Kernel,
-    Landmark,
-    Origin,
-    Passage,
-    Statement,
-)
+from waitlens_engine.asm.expand.output import DecodedWords
+from waitlens_engine.asm.expand.sites import Site
+from waitlens_engine.asm.kernels import Kernel
+from waitlens_engine.asm.program import DATA, Frame, Origin, Passage, Statement
 from waitlens_engine.asm.syntax.columns import code_columns, operand_columns
 from waitlens_engine.base.findings import Finding, Related, SourceLine, finding
 from waitlens_engine.base.source import Span, split_lines
 
 if TYPE_CHECKING:
     from waitlens_engine.asm.binary.addresses import AddressMap, Sizes
-    from waitlens_engine.asm.landmarks import Landmarks
+    from waitlens_engine.asm.landmarks import Arm, Landmark, Landmarks
     from waitlens_engine.asm.line_index import LineIndex
     from waitlens_engine.asm.sources.markers import SourceMap
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.blocks import Block
 from waitlens_engine.analysis.model import ProgramModel
-from waitlens_engine.asm.program import Arm
+from waitlens_engine.asm.landmarks import Arm
 from waitlens_engine.asm.syntax.lexing import head_of
 from waitlens_engine.isa.opcodes import Transfer, Unit, classify
 

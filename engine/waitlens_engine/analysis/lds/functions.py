@@ -10,7 +10,7 @@ from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.lds.outline import Outline
 from waitlens_engine.analysis.model import Place, ProgramModel
-from waitlens_engine.asm.program import Kernel
+from waitlens_engine.asm.kernels import Kernel
 from waitlens_engine.isa.counters import Counter, Wait
 
 if TYPE_CHECKING:

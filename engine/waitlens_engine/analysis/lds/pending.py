@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from waitlens_engine.analysis.lds.events import Act
+from waitlens_engine.analysis.lds.legs import Leg
 from waitlens_engine.analysis.lds.ranges import Range
-from waitlens_engine.analysis.lds.sketches import Extent, Leg
+from waitlens_engine.analysis.lds.sketches import Extent
 from waitlens_engine.isa.lds_layout import LDS_LIMIT
 
 ROUGH, FINE = 512, 16

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.lds.addresses import reach_of
-from waitlens_engine.analysis.lds.sketches import Sample
+from waitlens_engine.analysis.lds.legs import Sample
 from waitlens_engine.analysis.values.lanes_tables import Tables
 from waitlens_engine.analysis.values.terms import ONES, Leaf, Term, Value, parts_first, signed
 from waitlens_engine.ir.decoded import Decoded

@@ -6,7 +6,7 @@ byte from their lowest to their highest, and is in flight for as long as the las
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from functools import reduce
 from operator import attrgetter, or_
 from typing import TypeAlias
@@ -16,7 +16,7 @@ from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.queues import Queue
 from waitlens_engine.analysis.lds.addresses import offsets_of
 from waitlens_engine.analysis.lds.events import Act, EventReader, LdsEvent, turns_on_operands
-from waitlens_engine.base.tuples import NamedTuple
+from waitlens_engine.analysis.lds.legs import Bundle, Leg, Sample, Sketch
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.arithmetic import arithmetic_table
 from waitlens_engine.isa.counters import Counter
@@ -32,46 +32,6 @@ _conduct_of = attrgetter("conduct")
 
 Extent: TypeAlias = tuple[int, int]
 """The lowest and the highest offset of a bundle's accesses."""
-
-
-class Bundle(NamedTuple):
-    """Accesses that count as one."""
-
-    act: Act
-    queue: int
-    """An index among the reader's queues, or -1 if they are over at once."""
-    age: int | None
-    """At the end of its leg. None if they are over by then."""
-
-
-class Leg(NamedTuple):
-    """Some accesses, then the waits that stood among them, then perhaps the halves of barriers."""
-
-    bundles: tuple[Bundle, ...]
-    aging: tuple[tuple[int, int], ...]
-    """For each queue, what it adds to the age of an earlier access, and the age that ends one."""
-    waits: bool
-    leaves_a_write: bool
-    """Whether a write follows its last wait."""
-    halves: tuple[Act, ...]
-
-
-class Sample(NamedTuple):
-    """The first access of a bundle."""
-
-    event: LdsEvent
-    inputs: int
-    """The registers that its address may depend on."""
-
-
-class Sketch(NamedTuple):
-    """It leaves out the accesses' offsets, so the blocks of unrolled code can share one."""
-
-    legs: tuple[Leg, ...]
-    samples: Mapping[int, Sample]
-    """One for each bundle, by its place in the block."""
-    members: Sequence[Sequence[int]]
-    """For each bundle, the places of all its accesses."""
 
 
 def extents_of(code: Code, sketch: Sketch) -> tuple[Extent, ...]:

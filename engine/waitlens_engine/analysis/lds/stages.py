@@ -8,11 +8,10 @@ from weakref import WeakValueDictionary
 
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.lds.events import EventReader
+from waitlens_engine.analysis.lds.legs import Leg, Sketch
 from waitlens_engine.analysis.lds.ranges import Formulas, formulas_of
 from waitlens_engine.analysis.lds.sketches import (
     Extent,
-    Leg,
-    Sketch,
     extents_of,
     follows_its_rhythm,
     needed_for,

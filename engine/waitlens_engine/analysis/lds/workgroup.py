@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from waitlens_engine.analysis.values.lanes_tables import Tables
 from waitlens_engine.analysis.values.terms import ONES, Value
-from waitlens_engine.asm.program import Kernel
+from waitlens_engine.asm.kernels import Kernel
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa import registers
 from waitlens_engine.isa.targets import Target

@@ -11,7 +11,8 @@ from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.wait_states.profiles import KnownProfiles, classes_in, profiler_for
-from waitlens_engine.analysis.wait_states.scan import SETTLED, Recency, Recent, Scanned, scan
+from waitlens_engine.analysis.wait_states.recency import SETTLED, Recency, Recent, Scanned
+from waitlens_engine.analysis.wait_states.scan import scan
 from waitlens_engine.analysis.wait_states.windows import Watchlist
 from waitlens_engine.isa.targets import Target
 from waitlens_engine.isa.wait_states.terms import Verdict

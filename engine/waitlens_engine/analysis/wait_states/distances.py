@@ -15,14 +15,8 @@ from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 from waitlens_engine.analysis.model import ProgramModel
 from waitlens_engine.analysis.wait_states.block_profiles import FunctionProfile
 from waitlens_engine.analysis.wait_states.profiles import Profile
-from waitlens_engine.analysis.wait_states.scan import (
-    SETTLED,
-    Recency,
-    Scanned,
-    Shortage,
-    joined,
-    scan,
-)
+from waitlens_engine.analysis.wait_states.recency import SETTLED, Recency, Scanned, Shortage
+from waitlens_engine.analysis.wait_states.scan import joined, scan
 from waitlens_engine.analysis.wait_states.screen import Screen
 from waitlens_engine.analysis.wait_states.shelves import Shelf
 from waitlens_engine.analysis.wait_states.windows import Watchlist, watchlist_for

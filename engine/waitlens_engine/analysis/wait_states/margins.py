@@ -15,7 +15,8 @@ from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.wait_states import pairs
 from waitlens_engine.analysis.wait_states.distances import Distances, distances_in, on_leaving
 from waitlens_engine.analysis.wait_states.profiles import Profile, profile_with
-from waitlens_engine.analysis.wait_states.scan import Recency, Shortage, joined, past_filler, scan
+from waitlens_engine.analysis.wait_states.recency import Recency, Shortage
+from waitlens_engine.analysis.wait_states.scan import joined, past_filler, scan
 from waitlens_engine.analysis.wait_states.windows import Watchlist
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.dataflow import fixed_point

@@ -15,13 +15,8 @@ from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.model import Place, ProgramModel
 from waitlens_engine.analysis.wait_states.distances import ShortFunction, on_leaving
 from waitlens_engine.analysis.wait_states.profiles import profile_with
-from waitlens_engine.analysis.wait_states.scan import (
-    SETTLED,
-    Recency,
-    Shortage,
-    joined,
-    past_filler,
-)
+from waitlens_engine.analysis.wait_states.recency import SETTLED, Recency, Shortage
+from waitlens_engine.analysis.wait_states.scan import joined, past_filler
 from waitlens_engine.asm.program import Statement
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.isa.wait_states import classes

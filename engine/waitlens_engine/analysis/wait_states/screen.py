@@ -12,7 +12,8 @@ from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from waitlens_engine.analysis.calls.flow import Flow
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.wait_states.block_profiles import BlockProfile
-from waitlens_engine.analysis.wait_states.scan import Recent, shortages_of
+from waitlens_engine.analysis.wait_states.recency import Recent
+from waitlens_engine.analysis.wait_states.scan import shortages_of
 from waitlens_engine.analysis.wait_states.windows import Watchlist
 from waitlens_engine.ir.graph import Graph
 

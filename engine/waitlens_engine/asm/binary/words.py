@@ -11,7 +11,8 @@ from waitlens_engine.asm.binary.disassembler import Disassembler, Meaning, disas
 from waitlens_engine.asm.binary.machine_code import LONGEST_INSTRUCTION, ToolError
 from waitlens_engine.asm.binary.reach import Reach
 from waitlens_engine.asm.expand.operand_cache import OperandCache
-from waitlens_engine.asm.expand.output import LARGEST_BLOCK, Data, DecodedWords, Fill, Site
+from waitlens_engine.asm.expand.output import LARGEST_BLOCK, Data, DecodedWords, Fill
+from waitlens_engine.asm.expand.sites import Site
 from waitlens_engine.asm.program import GAP, Frame, Passage, Statement
 from waitlens_engine.base.options import Host
 from waitlens_engine.isa.targets import Target

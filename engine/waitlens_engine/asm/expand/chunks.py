@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from zlib import crc32
 
 from waitlens_engine.asm.expand.macros import Macro
-from waitlens_engine.asm.expand.output import Mark, Output
-from waitlens_engine.asm.expand.output import Site as Site
+from waitlens_engine.asm.expand.output import Output
+from waitlens_engine.asm.expand.sites import Mark, Site
 from waitlens_engine.asm.expand.state import AssemblerMode, Trace
 from waitlens_engine.asm.expand.symbols import Definition
 from waitlens_engine.asm.kernels import KernelField

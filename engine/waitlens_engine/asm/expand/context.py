@@ -10,7 +10,8 @@ from waitlens_engine.asm.expand import register_counts
 from waitlens_engine.asm.expand.chunks import Chunk, ReadProblem, Usage
 from waitlens_engine.asm.expand.macros import Macro
 from waitlens_engine.asm.expand.operand_cache import OperandCache, mentions_here
-from waitlens_engine.asm.expand.output import Mark, Output, Site
+from waitlens_engine.asm.expand.output import Output
+from waitlens_engine.asm.expand.sites import Mark, Site
 from waitlens_engine.asm.expand.state import AssemblerMode, Header, TracedTable
 from waitlens_engine.asm.expand.symbols import HERE, version_symbols
 from waitlens_engine.asm.program import GAP, Frame, Origin, Passage, Statement

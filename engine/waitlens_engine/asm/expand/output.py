@@ -4,30 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from waitlens_engine.asm.expand.sites import Mark, Site
 from waitlens_engine.asm.expand.state import Subsection
-from waitlens_engine.asm.program import DATA, Frame, Origin, Passage, Statement
+from waitlens_engine.asm.program import DATA, Origin, Passage, Statement
 from waitlens_engine.asm.syntax.operand_parser import Tree
 from waitlens_engine.base.tuples import NamedTuple
 
 LARGEST_BLOCK = 1 << 18
 """A fill or a binary file of more bytes than this is taken for data."""
-
-
-class Site(NamedTuple):
-    """Where something stands, as a `Statement` says it."""
-
-    line: int
-    frames: tuple[Frame, ...]
-
-
-class Mark(NamedTuple):
-    """Where a directive ran, in the text and among its chunk's passages."""
-
-    site: Site
-    section: str
-    passage: int
-    statement: int
-    """With `passage`, the index that the next statement gets if it goes on in the last passage."""
 
 
 class Data(Passage):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from waitlens_engine.asm.expand.chunks import Site
+from waitlens_engine.asm.expand.sites import Site
 from waitlens_engine.asm.program import Origin
 from waitlens_engine.asm.reading import Reading
 from waitlens_engine.base.source import Span
