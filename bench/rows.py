@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from statistics import median
+from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeAlias
 
@@ -61,6 +61,18 @@ class Peer:
             seconds.append(ours().seconds)
         return median(seconds)
 
+    def slow_key_of(self, lines: Iterable[list[float]]) -> float:
+        """The 95th percentile, at the machine's median speed.
+
+        Otherwise it would pick the keys of a slow spell. The turns around a line tell its speed.
+        """
+        ratios = []
+        self.take_turn()
+        for keys in lines:
+            self.take_turn()
+            ratios += [seconds / mean(self._seconds[-2:]) for seconds in keys]
+        return quantiles(ratios, n=20)[-1] * median(self._seconds)
+
     def row(self, work: str, seconds: float, limit: float, aim: float | None = None) -> Row:
         theirs = median(self._seconds)
         base = f"{self._command[0]} {_ms(theirs)}"
@@ -89,7 +101,8 @@ def beside_peer(waitlens: Command, path: Path, processor: str) -> Iterator[Row]:
     yield peer.row(f"`{_command_for(path)}`, cold, {path.name}", cold, 2.5, 1)
     typing_peer, mixed_peer = Peer(path, processor), Peer(path, processor)
     keystroke, hover, hints = typed_waits(waitlens, path, typing_peer.take_turn)
-    mixed = mixed_edits(waitlens, path, mixed_peer.take_turn)
+    with editing(waitlens, path) as editor:
+        mixed = mixed_peer.slow_key_of(mixed_edits(editor, path))
     yield typing_peer.row(f"Keystroke to diagnostics, {path.name}", keystroke, 0.1, 0.03)
     yield mixed_peer.row(f"Mixed edits, 95th percentile, {path.name}", mixed, 0.5, 0.1)
     yield typing_peer.row(f"Hover, {path.name}", hover, 0.1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
 from bench.editor import Editor, editing
 
@@ -31,23 +31,17 @@ def typed_waits(
     return median(keystrokes), median(hovers), median(hints)
 
 
-def mixed_edits(waitlens: Sequence[str], path: Path, after_line: Callable[[], None]) -> float:
-    """The 95th percentile of edits that change more than their own line."""
-    seconds = []
-    with editing(waitlens, path) as editor:
-        for number, line in enumerate(loads_in(path)[::-2]):
-            if path.suffix == ".mir":
-                texts = [
-                    f"  bb.{9000 + number}:",
-                    f"    S_CBRANCH_SCC1 %bb.{9000 + number}, implicit $scc",
-                ]
-            else:
-                texts = [f"label_{number}:", f"s_cbranch_scc1 label_{number}"]
-            for text in texts:
-                seconds += _typed_line(editor, line, text)
-                after_line()
-        seconds += _edits_at_the_top(editor, path)
-    return quantiles(seconds, n=20)[-1]
+def mixed_edits(editor: Editor, path: Path) -> Iterator[list[float]]:
+    """Edits that change more than their own line. Gives the seconds of each line's keys."""
+    for number, line in enumerate(loads_in(path)[::-2]):
+        if path.suffix == ".mir":
+            block = f"bb.{9000 + number}"
+            texts = [f"  {block}:", f"    S_CBRANCH_SCC1 %{block}, implicit $scc"]
+        else:
+            texts = [f"label_{number}:", f"s_cbranch_scc1 label_{number}"]
+        for text in texts:
+            yield _typed_line(editor, line, text)
+    yield list(_edits_at_the_top(editor, path))
 
 
 def _edits_at_the_top(editor: Editor, path: Path) -> Iterator[float]:

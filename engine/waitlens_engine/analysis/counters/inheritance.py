@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.calls.flow import Exit
+from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.scoreboard import LEFT_BY_CALLS
 from waitlens_engine.ir.regions import Problem
@@ -15,14 +17,20 @@ if TYPE_CHECKING:
     from waitlens_engine.analysis.counters.fixpoint import FunctionModel
 
 _ALL = frozenset(Counter)
+_LEAVING = frozenset({Exit.CALL, Exit.UNKNOWN})
+_exit_of = attrgetter("exit")
 
 
 def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | None]:
-    nodes = function.flow.nodes
+    flow, nodes = function.flow, function.flow.nodes
+    # Most kernels have no code out of view, and so need no solving.
+    has_gap = any(flow.column(_hides_code)) or not _LEAVING.isdisjoint(map(_exit_of, nodes))
+    if flow.starts_empty and not has_gap:
+        return [None] * len(nodes)
 
     def step(index: int, before: frozenset[Counter]) -> list[tuple[int, frozenset[Counter]]]:
         node = nodes[index]
-        if node.exit in (Exit.CALL, Exit.UNKNOWN):
+        if node.exit in _LEAVING:
             after = LEFT_BY_CALLS if node.exit == Exit.CALL else _ALL
         elif before or node.code.writes < 0:
             after = inherited_after(node.code.acting, before)
@@ -30,8 +38,12 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
             after = before
         return [(successor, after) for successor in node.successors]
 
-    entry = frozenset() if function.flow.starts_empty else _ALL
+    entry = frozenset() if flow.starts_empty else _ALL
     return function.kept.solve("inherited", Problem(entry, step, frozenset.union))
+
+
+def _hides_code(code: Code) -> bool:
+    return code.writes < 0
 
 
 def inherited_after(
