@@ -4,6 +4,7 @@ import pytest
 
 from analysis.checking import PATH, analyse, check, findings
 from tools import needs
+from waitlens_engine.analysis.calls.flow import Node
 from waitlens_engine.analysis.counters.scoreboard import Scoreboard
 from waitlens_engine.base.options import Options
 from waitlens_engine.session import Session
@@ -103,6 +104,16 @@ def test_a_long_branch_is_followed():
         s_endpgm
     """,
     )
+
+
+def test_a_subroutine_that_branches_back_is_not_copied_for_each_order_of_calls(monkeypatch):
+    made, make = [], Node.__init__
+    monkeypatch.setattr(Node, "__init__", lambda *given: made.append(make(*given)))
+    calls = "s_cbranch_vccz 1f\ns_call_b64 s[30:31], routine\n1:\n" * 5
+    routine = f"routine:\n{LOAD}\ns_cbranch_scc1 top\ns_waitcnt vmcnt(0)\ns_setpc_b64 s[30:31]"
+    use = "v_mov_b32 v2, v1\n;^ missing-wait: vmcnt(0)"
+    check("gfx942", f"top:\n{use}\n{calls}s_endpgm\n{routine}")
+    assert 0 < len(made) < 300
 
 
 def test_a_subroutine_returns_to_its_own_caller():

@@ -24,6 +24,8 @@ DEEPEST_CALL = 8
 MOST_CALLERS = 2048
 """Of one block. Past either limit, callers share a node, which only adds paths."""
 
+_MOST_REENTRIES = 8
+"""Of a subroutine that has not yet returned. Each order of its calls would otherwise copy it."""
 _MOST_CALLEES = 4
 _NEAR = 1024
 """The most bytes from an `s_getpc` to the place that a hand-made call returns to."""
@@ -62,6 +64,8 @@ class Explorer:
         self._entry = entry
         self._flow = Flow(entry.name, self._layout.program.functions.get(entry.name, False))
         self._nodes: dict[tuple[Code, tuple[Block, ...], frozenset[Statement]], Node] = {}
+        self._call_sites: dict[Block, set[Block]] = {}
+        self._reentries: dict[Block, set[tuple[Block, ...]]] = {}
         self._caller_count: dict[Code, int] = {}
         self._tables: dict[tuple[frozenset[Pointer], Mode, int], list[Block | None]] = {}
         self._obstacles: dict[frozenset[Pointer], str] = {}
@@ -228,7 +232,7 @@ class Explorer:
             found = [self._direct_target(call)]
         inside = pointers.with_return_address(held, call, block)
         for callee in filter(None, found):
-            self._link(node, callee, (*node.callers, block), inside)
+            self._link(node, callee, self._callers_of(callee, (*node.callers, block)), inside)
         if not any(found):
             node.exit = Exit.CALL
             kept = pointers.without(held, call.writes)
@@ -236,6 +240,17 @@ class Explorer:
         elif None in found:
             node.exit = Exit.UNKNOWN
             self._flow.lost.setdefault(call, f"on some path {_UNKNOWN_ADDRESS}")
+
+    def _callers_of(self, callee: Block, chain: tuple[Block, ...]) -> tuple[Block, ...]:
+        """Empty where the callers must share the callee's nodes."""
+        sites = self._call_sites.setdefault(callee, set())
+        sites.add(chain[-1])
+        if sites.isdisjoint(chain[:-1]):
+            return chain
+        reentries = self._reentries.setdefault(callee, set())
+        if len(reentries) < _MOST_REENTRIES:
+            reentries.add(chain)
+        return chain if chain in reentries else ()
 
     def _callees(self, values: frozenset[Pointer], mode: Mode, link: int) -> list[Block | None]:
         """Of a table of small functions, later calls skip those that can show nothing more."""
