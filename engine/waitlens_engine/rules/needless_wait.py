@@ -28,8 +28,7 @@ def needless_waits(
     Functions that are `half_typed` get none, since the unreadable line may be what needs a wait.
     """
     finder = SlackFinder(model)
-    found = finder.all(skipped=half_typed)
-    loose = [slack for slack in found if slack.place.function.flow.name not in half_typed]
+    loose = list(finder.all(skipped=half_typed))
     if not loose:
         return
     # Of a doubled wait, the idle one is the needless one.

@@ -12,13 +12,14 @@ from waitlens_engine.base.source import Span
 from waitlens_server.cli.report import FileReport
 from waitlens_server.cli.terminal import CommandError, cause_of
 from waitlens_server.host import ASSEMBLY_SUFFIXES, INCLUDE_SUFFIXES, read_bytes
+from waitlens_server.objects import magic
 from waitlens_server.rules import UNCHECKED
 from waitlens_server.settings import settings_for
 
 if TYPE_CHECKING:
     from waitlens_server.includers import IncludeIndex
 
-_CHECKED_SUFFIXES = (*ASSEMBLY_SUFFIXES, ".mir", ".ll", ".co", ".hsaco", ".hipfb")
+_CHECKED_SUFFIXES = (*ASSEMBLY_SUFFIXES, ".mir", ".ll", *magic.SUFFIXES)
 # A `.s` file can stand alone, so it is not worth a long search in a folder as large as a home.
 _ENTRIES_FOR_A_SOURCE = 5000
 _DECLARATIONS = (b".amdgcn_target", b".amdhsa_kernel", b".amd_kernel_code_t", b"elf64-amdgpu")

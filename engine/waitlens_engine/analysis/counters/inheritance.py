@@ -32,7 +32,7 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
         node = nodes[index]
         if node.exit in _LEAVING:
             after = LEFT_BY_CALLS if node.exit == Exit.CALL else _ALL
-        elif before or node.code.writes < 0:
+        elif before or _hides_code(node.code):
             after = inherited_after(node.code.acting, before)
         else:
             after = before

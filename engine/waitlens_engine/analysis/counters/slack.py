@@ -49,7 +49,9 @@ class SlackFinder:
             for wait in run.loose:
                 if wait.fields and tight.issuperset(wait.fields):
                     continue  # Later blocks need it just as it is.
-                if wait not in seen and (slack := self._slack(wait, even_protected)):
+                slack = None if wait in seen else self._slack(wait, even_protected)
+                # A wait in shared code belongs to the first function that runs it.
+                if slack and slack.place.function.flow.name not in skipped:
                     yield slack
                 seen.add(wait)
 

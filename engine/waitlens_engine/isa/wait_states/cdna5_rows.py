@@ -8,6 +8,8 @@ from functools import partial
 from waitlens_engine.isa.registers import VECTOR, run
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
+    IN_VALU,
+    MODE,
     ONLY_ASSEMBLY,
     ONLY_LLC,
     Authority,
@@ -22,8 +24,6 @@ from waitlens_engine.isa.wait_states.terms import (
 
 _CDNA5 = "gfx12.5"
 _GUIDE, _LLVM = Authority.CDNA5_GUIDE, Authority.LLVM
-_MODE = 1 << 1
-_IN_VALU = Interlude(c.VALU)
 # The matrix unit takes one WMMA at a time, so the first has finished once another has begun.
 _UNTIL_NEXT_WMMA = Interlude(c.VALU, ended_by=c.XDL_WMMA)
 
@@ -53,7 +53,7 @@ def _wmma_rows_of_assembly(
     for title, first, second, distance in _wmma_pairs(wmma, slots):
         row = partial(_row, title, first=first, second=second, distance=distance)
         yield row(source=source, gap=_UNTIL_NEXT_WMMA, verdicts=ONLY_ASSEMBLY)
-        yield row(source=_LLVM, gap=_IN_VALU, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN)
+        yield row(source=_LLVM, gap=IN_VALU, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN)
     # The guide lacks this row, but its breach gave wrong results (llvm/llvm-project 222932).
     yield _row(
         "a WMMA's separate accumulator to an overwrite",
@@ -69,7 +69,7 @@ def _wmma_rows_of_assembly(
 def _wmma_rows_of_llc(wmma: int, slots: dict[int, int]) -> Iterator[Spacing]:
     """LLVM 22 overlooks transcendentals, and the results of a dual instruction."""
     for title, first, second, distance in _wmma_pairs(wmma, slots):
-        row = partial(_row, title, first=first, distance=distance, source=_LLVM, gap=_IN_VALU)
+        row = partial(_row, title, first=first, distance=distance, source=_LLVM, gap=IN_VALU)
         overlooked = c.TRANSCENDENTAL | c.DUAL * (second.use is Use.RESULTS)
         seen = second._replace(none_of=second.none_of | overlooked)
         yield row(second=seen, verdicts=(Verdict.LLC_22,))
@@ -82,7 +82,7 @@ def _transcendental_rows(title: str, first: Use, second: Side) -> Iterator[Spaci
     idle = Interlude(c.VALU, ended_by=c.IDLE_SALU)
     yield row(source=_GUIDE, verdicts=ONLY_ASSEMBLY)
     yield row(source=_LLVM, gap=idle, verdicts=ONLY_ASSEMBLY, weight=Weight.MARGIN)
-    yield row(source=_LLVM, gap=_IN_VALU, verdicts=ONLY_LLC)
+    yield row(source=_LLVM, gap=IN_VALU, verdicts=ONLY_LLC)
 
 
 # fmt: off
@@ -102,7 +102,7 @@ ROWS = (
 
     # The banks are bits of MODE, and the hardware drops the second write.
     Spacing("`s_setreg` of MODE to `s_set_vgpr_msb`", _CDNA5,
-            Side(c.SETREG, Use.HARDWARE_REGISTER, _MODE), Side(c.SETS_BANKS), 1, _GUIDE,
+            Side(c.SETREG, Use.HARDWARE_REGISTER, MODE), Side(c.SETS_BANKS), 1, _GUIDE,
             verdicts=ONLY_ASSEMBLY),
 
     # s102 and s103 are forwarded to a read of the scratch base by mistake.

@@ -6,8 +6,10 @@ from waitlens_engine.isa.registers import EXEC, M0, SCALAR, VCC, VECTOR, VGPRS
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
     BEYOND_LLC_22,
+    MODE,
     ONLY_ASSEMBLY,
     ONLY_LLC,
+    TRAPSTS,
     Authority,
     Interlude,
     Side,
@@ -23,7 +25,6 @@ _FROM_GFX8 = f"gfx8 {_GFX9}"
 _GCN = f"gfx6 gfx7 {_FROM_GFX8}"
 
 _GUIDE, _LLVM = Authority.GUIDE, Authority.LLVM
-_MODE, _TRAPSTS = 1 << 1, 1 << 3
 
 _VALU_WRITES_SCALAR = Side(c.VALU_WRITING_SCALAR, Use.WRITES, SCALAR)
 _VALU_WRITES_EXEC = _VALU_WRITES_SCALAR._replace(within=EXEC)
@@ -124,9 +125,9 @@ ROWS = (
     Spacing("`s_setreg` to `s_setreg`", "gfx6 gfx7", _SETREG, _SETREG, 1, _LLVM),
     Spacing("`s_setreg` to `s_setreg`", _FROM_GFX8, _SETREG, _SETREG, 2, _GUIDE),
     Spacing("TRAPSTS to `s_rfe`", _FROM_GFX8,
-            Side(c.SETREG, Use.HARDWARE_REGISTER, _TRAPSTS), Side(c.RETURN_FROM_TRAP), 1, _GUIDE),
+            Side(c.SETREG, Use.HARDWARE_REGISTER, TRAPSTS), Side(c.RETURN_FROM_TRAP), 1, _GUIDE),
     Spacing("`s_setvskip` to `s_getreg` of MODE", _GCN,
-            Side(c.SETVSKIP, Use.HARDWARE_REGISTER), Side(c.GETREG, Use.HARDWARE_REGISTER, _MODE),
+            Side(c.SETVSKIP, Use.HARDWARE_REGISTER), Side(c.GETREG, Use.HARDWARE_REGISTER, MODE),
             2, _GUIDE, verdicts=ONLY_ASSEMBLY),
     Spacing("MODE.vskip to a vector instruction", _GCN,
             Side(c.SETS_VSKIP), Side(c.VALU | c.VMEM | c.DS | c.EXPORT), 2, _GUIDE,

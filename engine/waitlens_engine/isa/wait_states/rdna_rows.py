@@ -5,6 +5,7 @@ from __future__ import annotations
 from waitlens_engine.isa.registers import EXEC, SCALAR, VCC, VGPRS
 from waitlens_engine.isa.wait_states import classes as c
 from waitlens_engine.isa.wait_states.terms import (
+    IN_VALU,
     ONLY_ASSEMBLY,
     ONLY_LLC,
     SGPRS,
@@ -26,7 +27,6 @@ _LLVM = Authority.LLVM
 _MEMORY = c.VMEM | c.DS
 _DRAINS_VALU = _MEMORY | c.EXPORT | c.WAITS_VA_VDST
 _TO_LDS, _NOT_TO_LDS = Side(c.DS | c.COPY), Side(c.VMEM, none_of=c.COPY)
-_IN_VALU = Interlude(c.VALU)
 
 _PAST_A_BRANCH = Interlude(0, _MEMORY | c.WAITS_VSCNT, watched=c.BRANCH)
 _VALU_READS = Side(c.VALU, Use.SOURCES, SGPRS | VCC)
@@ -90,7 +90,7 @@ ROWS = (
 
     # WMMA.
     Spacing("a WMMA's result as a factor", _FROM_GFX11,
-            Side(c.WMMA, Use.RESULTS), Side(c.WMMA, Use.FACTORS), 1, _LLVM, _IN_VALU,
+            Side(c.WMMA, Use.RESULTS), Side(c.WMMA, Use.FACTORS), 1, _LLVM, IN_VALU,
             remedy=Remedy.V_NOP),
 
     # Once the VALU has read an SGPR, a later write of it is not interlocked.

@@ -10,6 +10,8 @@ from waitlens_engine.isa.registers import BANKS, run
 from waitlens_engine.isa.wait_states import classes
 
 SGPRS = run("s", 0, BANKS["s"][1])
+# Hardware registers, as `Use.HARDWARE_REGISTER` gives them.
+MODE, TRAPSTS = 1 << 1, 1 << 3
 
 
 class Use(IntEnum):
@@ -69,6 +71,10 @@ class Interlude(NamedTuple):
     """The first instruction's register counts only if such an instruction has read it before."""
     is_clause: bool = False
     """The row holds only where XNACK is on, for two instructions of one clause."""
+
+
+IN_VALU = Interlude(classes.VALU)
+"""The distance is in vector instructions."""
 
 
 class Proviso(Enum):
