@@ -86,10 +86,13 @@ local function with_a_screen()
   vim.list_extend(command, { '--cmd', 'set runtimepath^=' .. vim.fn.fnameescape(plugin) })
   vim.fn.jobstart(command, { term = true })
   local terminal = vim.api.nvim_get_current_buf()
-  see('true', function()
-    return tostring(vim.uv.fs_stat(socket) ~= nil)
+  -- The socket's file exists a moment before it takes connections.
+  local channel
+  see('connected', function()
+    local is_connected, answer = pcall(vim.fn.sockconnect, 'pipe', socket, { rpc = true })
+    channel = answer
+    return is_connected and 'connected' or answer
   end)
-  local channel = vim.fn.sockconnect('pipe', socket, { rpc = true })
   see('1', function()
     return tostring(vim.rpcrequest(channel, 'nvim_get_vvar', 'vim_did_enter'))
   end)
