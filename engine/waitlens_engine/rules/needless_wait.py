@@ -79,13 +79,14 @@ def _kept_finding(model: ProgramModel, line: _Line, group: list[Slack], limits: 
         return _finding(model, group, obstacle)
     facts = slack.wait, tuple(slack.weakest.items()), slack.is_idle, tuple(slack.freed), obstacle
     places = slack.place.function.flow.name, line, *[_line_of(model, each) for each in named[1:]]
-    kept = model.remembered(_new_shelf)(facts, places)
+    kept = model.remembered(_finding_made_for)(facts, places)
     if not kept:
         kept.append(_finding(model, group, obstacle))
     return kept[0]
 
 
-def _new_shelf(facts: Hashable, places: Hashable) -> list[Finding]:
+def _finding_made_for(facts: Hashable, places: Hashable) -> list[Finding]:
+    """Empty at first. The memo hands the same list to each version with these facts."""
     return []
 
 

@@ -99,10 +99,9 @@ def _end_of(code: Code) -> int:
 
 def _changes(code: Code, held: int, addresses: int) -> _Changes:
     overwritten, lanes = 0, set[Holder]()
-    has_unknown_writes = code.writes < 0
     for instruction in code.instructions[: _end_of(code)]:
         writes = instruction.writes
-        if has_unknown_writes and instruction.decoded.may_write_anything:
+        if code.may_write_anything and instruction.decoded.may_write_anything:
             overwritten = -1
         overwritten |= writes
         if carriers := writes & _CARRIERS:

@@ -30,7 +30,7 @@ class Code:
         self.rare = rare
         """Those with a flaw, barriers, messages, and a few more. Most blocks have none."""
         self.writes = _union([instruction.writes for instruction in instructions])
-        self.has_barrier = self.takes_address = False
+        self.has_barrier = self.takes_address = self.may_write_anything = False
         self.addressed: list[str] = []
         """The labels whose addresses it computes with."""
         for instruction in rare:
@@ -38,7 +38,7 @@ class Code:
             self.takes_address |= takes_address(instruction.decoded)
             self.addressed += labels_in(instruction.decoded)
             if instruction.decoded.may_write_anything:
-                self.writes = -1
+                self.may_write_anything, self.writes = True, -1
         self.transfer = _transfer_of(instructions[-1]) if instructions else Transfer.NEXT
         self.counts: dict[tuple[Counter, int], tuple[int, int]] = {}
         """Filled by `occupancy` as it needs them."""

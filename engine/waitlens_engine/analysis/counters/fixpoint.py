@@ -111,7 +111,7 @@ class FunctionModel:
     def inherited(self, node: Node, offset: int) -> frozenset[Counter]:
         """The counters that may hold what code out of view has left, before this instruction."""
         before = self._inherited[node.index] or frozenset()
-        if not before and node.code.writes >= 0:
+        if not before and not node.code.may_write_anything:
             return before
         return inherited_after(node.code.instructions[:offset], before)
 

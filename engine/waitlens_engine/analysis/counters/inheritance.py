@@ -43,7 +43,7 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
 
 
 def _hides_code(code: Code) -> bool:
-    return code.writes < 0
+    return code.may_write_anything
 
 
 def inherited_after(

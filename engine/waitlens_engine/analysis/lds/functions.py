@@ -113,7 +113,7 @@ class FunctionLds(Outline):
         return studied.study if studied.study and studied.study.is_complete else None
 
     def _shelf(self) -> dict[str, Studied]:
-        return self._remembered(_new_shelf)(self.flow.identity)
+        return self._remembered(_latest_studies)(self.flow.identity)
 
     def _examination(self) -> Examination:
         """It is not kept, since it refers to this, and only the collector could free the two."""
@@ -126,6 +126,6 @@ def _length_of(code: Code) -> int:
     return len(code.instructions)
 
 
-def _new_shelf(function: object) -> dict[str, Studied]:
-    """Holds a function's latest studies."""
+def _latest_studies(function: object) -> dict[str, Studied]:
+    """Empty at first. The memo hands the same one to each version of the function."""
     return {}

@@ -35,7 +35,7 @@ class Formulas:
         """Each register that the block writes, and that is wanted later."""
         self.spared = registers.whole(wanted)
         """The other registers that are wanted later."""
-        if code.writes < 0:
+        if code.may_write_anything:
             self.addresses, self.spared = [None for each in samples if each], 0
         elif kept:
             values = code.values.of(kept)
@@ -65,7 +65,7 @@ def formulas_of(
         (each.opcode.name if sample and not each.writes & used else _text_of(each), sample)
         for each, sample in zip(kept, sampled, strict=True)
     ]
-    key = target, code.mode.wave_size, code.writes < 0, wanted, *forms
+    key = target, code.mode.wave_size, code.may_write_anything, wanted, *forms
     formulas = _shared.get(key)
     if formulas is None:
         formulas = _shared[key] = Formulas(code, kept, sampled, wanted)

@@ -63,7 +63,7 @@ def _traffic(code: Code, plain: Sequence[Instruction]) -> Traffic:
         any(each.writes_lds for each in unlike),
         any(each.is_generic and each.access != Access.LOAD for each in unlike),
         any(_orders_otherwise(each) for each in (*unlike, *others) if each.synchronises),
-        code.writes < 0,
+        code.may_write_anything,
     )
 
 
