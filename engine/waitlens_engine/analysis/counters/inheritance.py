@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from waitlens_engine.analysis.calls.flow import Exit
-from waitlens_engine.analysis.code.blocks import Code
 from waitlens_engine.analysis.code.instruction import Instruction
 from waitlens_engine.analysis.counters.scoreboard import LEFT_BY_CALLS
 from waitlens_engine.ir.regions import Problem
@@ -19,20 +18,21 @@ if TYPE_CHECKING:
 _ALL = frozenset(Counter)
 _LEAVING = frozenset({Exit.CALL, Exit.UNKNOWN})
 _exit_of = attrgetter("exit")
+_may_write_anything = attrgetter("may_write_anything")
 
 
 def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | None]:
     flow, nodes = function.flow, function.flow.nodes
     # Most kernels have no code out of view, and so need no solving.
-    has_gap = any(flow.column(_hides_code)) or not _LEAVING.isdisjoint(map(_exit_of, nodes))
-    if flow.starts_empty and not has_gap:
+    never_leaves = _LEAVING.isdisjoint(map(_exit_of, nodes))
+    if flow.starts_empty and never_leaves and not any(flow.column(_may_write_anything)):
         return [None] * len(nodes)
 
     def step(index: int, before: frozenset[Counter]) -> list[tuple[int, frozenset[Counter]]]:
         node = nodes[index]
         if node.exit in _LEAVING:
             after = LEFT_BY_CALLS if node.exit == Exit.CALL else _ALL
-        elif before or _hides_code(node.code):
+        elif before or node.code.may_write_anything:
             after = inherited_after(node.code.acting, before)
         else:
             after = before
@@ -40,10 +40,6 @@ def inherited_at_starts(function: FunctionModel) -> list[frozenset[Counter] | No
 
     entry = frozenset() if flow.starts_empty else _ALL
     return function.kept.solve("inherited", Problem(entry, step, frozenset.union))
-
-
-def _hides_code(code: Code) -> bool:
-    return code.may_write_anything
 
 
 def inherited_after(

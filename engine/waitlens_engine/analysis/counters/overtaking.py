@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from waitlens_engine.analysis.calls.flow import Exit
 from waitlens_engine.analysis.code.blocks import Code
@@ -59,17 +59,18 @@ def _has_conflicts(run: BlockRun) -> bool:
 
 def overtakings(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
     flow, runs = function.flow, function.runs
-    found = [
-        _scratch_stores(model, Place(function, node, offset))
-        for node in flow.nodes_where(_releases_in)
-        for offset in (_releases_in(node.code) if node in runs else ())
-    ]
+    found = [_scratch_stores(model, release) for release in _reached(function, _releases_in)]
     found += _stores_of_loaded_words(model, function)
     found += _followers_of_wave_syncs(function)
     for node in flow.nodes_where(_tests_vccz) if model.target.has("read-vccz-bug") else ():
         if node in runs:
             found.append(_vccz_corrupters(Place(function, node, len(node.code.instructions) - 1)))
     return (each for each in found if each.causes)
+
+
+def _reached(function: FunctionModel, offsets_in: Callable[[Code], list[int]]) -> list[Place]:
+    nodes = [node for node in function.flow.nodes_where(offsets_in) if node in function.runs]
+    return [Place(function, node, offset) for node in nodes for offset in offsets_in(node.code)]
 
 
 def _stores_of_loaded_words(model: ProgramModel, function: FunctionModel) -> Iterator[Overtaking]:
@@ -85,12 +86,10 @@ def _stores_of_loaded_words(model: ProgramModel, function: FunctionModel) -> Ite
 
 
 def _followers_of_wave_syncs(function: FunctionModel) -> Iterator[Overtaking]:
-    for node in function.flow.nodes_where(_wave_syncs_in):
-        for offset in _wave_syncs_in(node.code) if node in function.runs else ():
-            sync = Place(function, node, offset)
-            for place in places_ahead([sync], lambda i: not i.wait or _drains(i, Counter.DS)):
-                if not _drains(place.instruction, Counter.DS):
-                    yield Overtaking(place, Danger.WAVE_SYNC, [(sync.instruction.issues[0], 0)])
+    for sync in _reached(function, _wave_syncs_in):
+        for place in places_ahead([sync], lambda i: not i.wait or _drains(i, Counter.DS)):
+            if not _drains(place.instruction, Counter.DS):
+                yield Overtaking(place, Danger.WAVE_SYNC, [(sync.instruction.issues[0], 0)])
 
 
 def guards_a_store(model: ProgramModel, wait: list[Place], retired: Iterable[Issue]) -> bool:
