@@ -7,9 +7,9 @@ from functools import partial
 
 from waitlens_engine.analysis.wait_states.opcode_classes import copy_classes
 from waitlens_engine.analysis.wait_states.uses import GETTERS
-from waitlens_engine.ir import hardware_registers
 from waitlens_engine.ir.decoded import Decoded
-from waitlens_engine.isa import waits
+from waitlens_engine.ir.register_fields import selected_field
+from waitlens_engine.isa import hardware_registers, waits
 from waitlens_engine.isa.counters import Counter
 from waitlens_engine.isa.opcodes import Opcode, Unit
 from waitlens_engine.isa.registers import EXEC, SCALAR, SCC, VCC
@@ -133,13 +133,13 @@ def _rdna_salu(decoded: Decoded) -> int:
     found |= c.SALU_WRITING_EXEC * bool(decoded.writes & EXEC)
     found |= c.ALU_WRITING_SCALAR * bool(decoded.writes & ~SCC)
     if decoded.opcode.operation.startswith("s_getreg"):
-        field = hardware_registers.selected_field(decoded)
+        field = selected_field(decoded)
         found |= _OF_HARDWARE_REGISTER.get(field.register, 0) if field else 0
     return found
 
 
 def _setreg(decoded: Decoded) -> int:
-    field = hardware_registers.selected_field(decoded)
+    field = selected_field(decoded)
     if field is None or field.register != hardware_registers.MODE or _VSKIP_BIT not in field.bits:
         return 0
     # A write of all of MODE nearly always leaves vskip clear, so only a constant proves a change.

@@ -7,7 +7,8 @@ from functools import lru_cache
 from operator import attrgetter
 
 from waitlens_engine.ir.decoded import Decoded
-from waitlens_engine.ir.hardware_registers import MODE, selected_field
+from waitlens_engine.ir.register_fields import selected_field
+from waitlens_engine.isa.hardware_registers import MODE
 from waitlens_engine.isa.opcodes import Unit, classify
 from waitlens_engine.isa.registers import VCC, whole
 from waitlens_engine.isa.roles import Role, alu_roles

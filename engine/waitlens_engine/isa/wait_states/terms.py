@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 from waitlens_engine.base.enums import Enum, IntEnum, auto
 from waitlens_engine.base.tuples import NamedTuple
+from waitlens_engine.isa import hardware_registers
 from waitlens_engine.isa.registers import BANKS, run
 from waitlens_engine.isa.wait_states import classes
 
 SGPRS = run("s", 0, BANKS["s"][1])
 # Hardware registers, as `Use.HARDWARE_REGISTER` gives them.
-MODE, TRAPSTS = 1 << 1, 1 << 3
+MODE, TRAPSTS = 1 << hardware_registers.MODE, 1 << hardware_registers.TRAPSTS
 
 
 class Use(IntEnum):

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-from waitlens_engine.ir import hardware_registers
+from waitlens_engine.ir.register_fields import selected_field
+from waitlens_engine.isa import hardware_registers
 from waitlens_engine.isa.wait_states.table import family_of
 from waitlens_engine.isa.wait_states.terms import Remedy
 from waitlens_engine.passes.hazards.export_priority import ExportPriority
@@ -40,7 +41,7 @@ def _surround(listing: SpacedFunction, block: int, index: int) -> int:
     """A few instructions of gfx1250 get fillers whatever stands around them."""
     entries = listing.blocks[block]
     entry = entries[index]
-    field = hardware_registers.selected_field(entry.decoded)
+    field = selected_field(entry.decoded)
     if entry.opcode == "DS_ATOMIC_ASYNC_BARRIER_ARRIVE_B64":
         why = because(Workaround.ASYNC_ARRIVAL)
         before = [f"S_WAITCNT_DEPCTR {listing.depctr_mask(Remedy.VM_VSRC)}"]

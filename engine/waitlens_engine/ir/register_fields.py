@@ -6,22 +6,14 @@ from zlib import crc32
 
 from waitlens_engine.base.tuples import NamedTuple
 from waitlens_engine.ir.decoded import Decoded
-
-MODE, STATUS, TRAPSTS, SCRATCH_BASE_LOW, SCRATCH_BASE_HIGH = 1, 2, 3, 20, 21
+from waitlens_engine.isa.hardware_registers import NUMBERS
 
 _COUNT = 64
-_NUMBERS = {
-    **{"MODE": MODE, "STATUS": STATUS, "TRAPSTS": TRAPSTS, "HW_ID": 4, "GPR_ALLOC": 5},
-    **{"LDS_ALLOC": 6, "IB_STS": 7, "SH_MEM_BASES": 15, "TBA_LO": 16, "TBA_HI": 17},
-    **{"TMA_LO": 18, "TMA_HI": 19, "SCHED_MODE": 26},
-    **dict.fromkeys(("FLAT_SCR_LO", "SCRATCH_BASE_LO"), SCRATCH_BASE_LOW),
-    **dict.fromkeys(("FLAT_SCR_HI", "SCRATCH_BASE_HI"), SCRATCH_BASE_HIGH),
-}
 
 
 class RegisterField(NamedTuple):
     register: int
-    """A name that is not listed here gets a number of its own, above those of the encoding."""
+    """A name that is not in `NUMBERS` gets a number of its own, above those of the encoding."""
     bits: range
 
 
@@ -36,7 +28,7 @@ def selected_field(decoded: Decoded) -> RegisterField | None:
     register, *field = operand.arguments or (packed & 63, packed >> 6 & 31, (packed >> 11 & 31) + 1)
     if isinstance(register, str):
         name = register.upper().removeprefix("HW_REG_").removeprefix("WAVE_")
-        register = _NUMBERS.get(name) or _COUNT + crc32(name.encode()) % 1024
+        register = NUMBERS.get(name) or _COUNT + crc32(name.encode()) % 1024
     match field:
         case [int(first), int(count)]:
             return RegisterField(register % 2048, range(first, first + count))
